@@ -1,0 +1,1 @@
+//! Compiles one YAML description of a REST API into an MCP server. `docs/architecture.md` has the map.

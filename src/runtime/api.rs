@@ -1,0 +1,357 @@
+//! What the compiler emits: static data that describes an API, with a small function for each expression.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::arguments::{Field, Fields, Record};
+use super::scope::{Eval, Scope};
+
+/// A compiled expression.
+pub type Expr<T> = fn(&Scope) -> Eval<T>;
+
+/// Wire names that lead into a JSON value. The empty path is the value itself.
+pub type FieldPath = &'static [&'static str];
+
+pub struct Api {
+    pub name: &'static str,
+    pub language: Language,
+    pub instructions: Option<&'static str>,
+    pub backend: Backend,
+    /// Never empty: tools that name no toolset share one that is named after the server.
+    pub toolsets: &'static [Toolset],
+    pub tools: &'static [&'static Tool],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    English,
+    Chinese,
+}
+
+pub struct Toolset {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub default: bool,
+    pub policy: Policy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Policy {
+    Allow,
+    Context,
+    Deny,
+}
+
+pub struct Backend {
+    pub base_url: Template,
+    /// Empty, or starts with `/` and does not end with one.
+    pub prefix: &'static str,
+    /// Sent with every request. `auth: bearer` and `auth: header` end up here.
+    pub headers: &'static [(&'static str, Template)],
+    /// Added to every request's query. `auth: query` ends up here.
+    pub query: &'static [(&'static str, Template)],
+    pub basic: Option<Basic>,
+    /// `auth: login`, and `auth: oauth2` as the login that it is.
+    pub login: Option<Login>,
+    pub envelope: Option<Envelope>,
+    pub not_found: Signal,
+    /// The settings that expressions read through `env`, each with its default.
+    pub env: &'static [(&'static str, Option<&'static str>)],
+}
+
+/// Text with `${NAME}` in it.
+pub type Template = &'static [Piece];
+
+pub enum Piece {
+    Text(&'static str),
+    Setting { name: &'static str, default: Option<&'static str>, secret: bool },
+}
+
+pub struct Basic {
+    pub username: Template,
+    pub password: Template,
+}
+
+pub struct Login {
+    pub method: &'static str,
+    pub address: Address,
+    /// `Json` or `Form`.
+    pub encoding: Encoding,
+    pub body: &'static [(FieldPath, LoginValue)],
+    /// Credentials sent as `Authorization: Basic` with the login itself.
+    pub basic: Option<Basic>,
+    /// Whether the reply comes in the backend's envelope.
+    pub enveloped: bool,
+    pub token: Location,
+    /// Where the reply states the token's life in seconds.
+    pub expires_in: Option<FieldPath>,
+    /// The header that carries the token, and the text before it: `Authorization` and `Bearer `.
+    pub header: &'static str,
+    pub prefix: &'static str,
+    pub refresh_after: Option<Duration>,
+    pub expired: Signal,
+}
+
+pub enum Address {
+    Path { path: &'static str, root: bool },
+    Url(Template),
+}
+
+pub enum LoginValue {
+    Text(Template),
+    /// A number, boolean or list, as JSON text.
+    Json(&'static str),
+}
+
+/// Where a reply holds a value.
+pub enum Location {
+    Data(FieldPath),
+    Header(&'static str),
+}
+
+pub struct Envelope {
+    pub code: FieldPath,
+    /// Codes are compared as text, so `0`, `"0"` and `true` all work.
+    pub success: &'static [&'static str],
+    pub data: FieldPath,
+    pub message: Option<FieldPath>,
+}
+
+/// A kind of answer, known by its HTTP status or its envelope code.
+pub struct Signal {
+    pub statuses: &'static [u16],
+    pub codes: &'static [&'static str],
+}
+
+pub struct Tool {
+    pub name: &'static str,
+    /// With the warning mark, for a write.
+    pub title: &'static str,
+    /// With its rules and effect written in.
+    pub description: &'static str,
+    pub toolset: &'static str,
+    pub effect: Effect,
+    pub hints: Hints,
+    /// JSON Schema of the arguments, as compact JSON. It holds `view` if the tool has `rows`.
+    pub schema: &'static str,
+    pub route: Route,
+    /// Tried when `route` does not exist. Its path is never given the prefix if the tool is `root`.
+    pub fallback: Option<Route>,
+    pub encoding: Encoding,
+    /// Replaces the media type that the encoding implies.
+    pub content_type: Option<&'static str>,
+    /// The parameters that a caller gives, in the order of the argument struct's fields.
+    pub params: &'static [Field],
+    /// The parameters with a `value`.
+    pub computed: &'static [Computed],
+    /// Always `arguments::boxed::<TheArgumentStruct>`.
+    pub decode: fn(&mut Fields) -> Box<dyn Record>,
+    pub rules: &'static [Rule],
+    pub lookups: &'static [(&'static str, Read)],
+    pub returns: Option<&'static Shape>,
+    /// Whether `returns` marks a field as secret, at any depth.
+    pub returns_secrets: bool,
+    pub rows: Option<FieldPath>,
+    pub paging: Option<Paging>,
+    /// Present unless the effect is `Read`.
+    pub write: Option<&'static Write>,
+    pub examples: &'static [Example],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    Read,
+    Reversible,
+    Compensable,
+    Irreversible,
+}
+
+pub struct Hints {
+    pub read_only: bool,
+    pub destructive: bool,
+    pub idempotent: bool,
+    pub open_world: bool,
+}
+
+pub struct Route {
+    pub method: &'static str,
+    /// Starts with `/`. Text may hold a fixed query after a `?`; no placeholder follows that.
+    pub path: &'static [Segment],
+    pub root: bool,
+}
+
+pub enum Segment {
+    Text(&'static str),
+    /// The name of a parameter, computed or not.
+    Param(&'static str),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Encoding {
+    Json,
+    Form,
+    Multipart,
+    /// The one `whole` parameter, a string or a file, is the body as it is.
+    Raw,
+}
+
+pub struct Computed {
+    pub field: Field,
+    /// `None` leaves it out of the request.
+    pub value: Expr<Option<Value>>,
+}
+
+/// The declared form of a reply.
+pub enum Shape {
+    Json,
+    String,
+    Integer,
+    Number,
+    Boolean,
+    Enum(&'static [&'static str]),
+    Array(&'static Shape),
+    Map(&'static Shape),
+    Object(&'static [Member]),
+}
+
+pub struct Member {
+    /// As on the wire.
+    pub name: &'static str,
+    pub shape: &'static Shape,
+    /// Optional or nullable.
+    pub optional: bool,
+    pub read_only: bool,
+    pub secret: bool,
+}
+
+pub struct Paging {
+    pub step: Step,
+    /// The parameter that sets the page size.
+    pub size: Option<&'static str>,
+    pub total: Option<Location>,
+}
+
+/// How to get from one page to the next. The names are parameters of the tool.
+pub enum Step {
+    Page { param: &'static str, first: u64 },
+    Offset { param: &'static str },
+    Cursor { param: &'static str, next: Location },
+    /// The query of the `Link: rel="next"` header, mapped back onto the tool's query parameters.
+    Link,
+}
+
+pub struct Rule {
+    pub id: &'static str,
+    pub level: Level,
+    /// The first argument that a `check` reads.
+    pub field: Option<&'static str>,
+    pub when: Option<Expr<bool>>,
+    pub test: Test,
+    pub error: Expr<String>,
+    pub fix: Expr<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Level {
+    Error,
+    Warning,
+    Confirm,
+}
+
+pub enum Test {
+    Require(&'static [&'static str]),
+    Forbid(&'static [&'static str]),
+    AtLeastOne(&'static [&'static str]),
+    ExactlyOne(&'static [&'static str]),
+    Check(Expr<bool>),
+}
+
+/// A call of a read tool on behalf of another tool.
+pub struct Read {
+    pub tool: &'static Tool,
+    pub args: &'static [Entry],
+    /// Picks exactly one `row`, on any page.
+    pub find: Option<Expr<bool>>,
+}
+
+/// A name and its value. `None` drops the entry.
+pub type Entry = (&'static str, Expr<Option<Value>>);
+
+pub struct Write {
+    pub verification: Verification,
+    pub undo: Option<Undo>,
+    pub merge: Option<Merge>,
+    pub summary: Option<Expr<String>>,
+    pub rotates: &'static [Rotation],
+}
+
+pub enum Verification {
+    ReadBack(State),
+    /// The reason why not.
+    Impossible(&'static str),
+}
+
+pub struct State {
+    pub read: Read,
+    /// Arguments for the read-back, if they differ from those of `read`: the complete list.
+    pub after: Option<&'static [Entry]>,
+    /// Whether `read` uses `reply`, so that there is nothing to read beforehand.
+    pub creates: bool,
+    pub may_be_absent: bool,
+    pub settle: Option<Duration>,
+    pub expect: Expect,
+    /// The backend's and the tool's, together.
+    pub volatile: &'static [FieldPath],
+    /// The arguments that no expectation reads back, if they are given.
+    pub unchecked: &'static [&'static str],
+}
+
+pub enum Expect {
+    Gone,
+    /// `same` is spelt out here, as one `Wanted::Argument` for each body parameter.
+    Fields(&'static [Expectation]),
+}
+
+pub struct Expectation {
+    pub field: FieldPath,
+    pub wanted: Wanted,
+}
+
+pub enum Wanted {
+    /// From `same`, or a bare `args.x`. It applies only if the argument was given. `undo: restore` follows it back.
+    Argument(&'static str),
+    /// `None` drops the expectation.
+    Value(Expr<Option<Value>>),
+    /// `argument` is the one body parameter that the check is about, if there is just one. `undo: restore` follows it.
+    Check { source: &'static str, holds: Expr<bool>, argument: Option<&'static str> },
+}
+
+pub enum Undo {
+    Restore,
+    Call { tool: &'static Tool, args: &'static [Entry] },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Merge {
+    Record,
+    Params,
+}
+
+pub struct Rotation {
+    pub setting: &'static str,
+    pub when: Option<Expr<bool>>,
+    pub value: Expr<String>,
+}
+
+/// Values are JSON text.
+pub struct Example {
+    pub args: &'static str,
+    pub before: Option<&'static str>,
+    pub lookups: &'static [(&'static str, &'static str)],
+    /// Ids of rules, of any level.
+    pub violates: &'static [&'static str],
+}
