@@ -1,1 +1,3 @@
 //! Compiles one YAML description of a REST API into an MCP server. `docs/architecture.md` has the map.
+
+pub mod runtime;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::arguments::{Field, Fields, Record};
+use super::arguments::{Argument, Field, Input};
 use super::scope::{Eval, Scope};
 
 /// A compiled expression.
@@ -37,7 +37,7 @@ pub struct Toolset {
     pub policy: Policy,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Policy {
     Allow,
@@ -148,7 +148,7 @@ pub struct Tool {
     /// The parameters with a `value`.
     pub computed: &'static [Computed],
     /// Always `arguments::boxed::<TheArgumentStruct>`.
-    pub decode: fn(&mut Fields) -> Box<dyn Record>,
+    pub decode: fn(Input) -> Box<dyn Argument>,
     pub rules: &'static [Rule],
     pub lookups: &'static [(&'static str, Read)],
     pub returns: Option<&'static Shape>,
@@ -161,7 +161,7 @@ pub struct Tool {
     pub examples: &'static [Example],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {
     Read,
@@ -237,9 +237,17 @@ pub struct Paging {
 
 /// How to get from one page to the next. The names are parameters of the tool.
 pub enum Step {
-    Page { param: &'static str, first: u64 },
-    Offset { param: &'static str },
-    Cursor { param: &'static str, next: Location },
+    Page {
+        param: &'static str,
+        first: u64,
+    },
+    Offset {
+        param: &'static str,
+    },
+    Cursor {
+        param: &'static str,
+        next: Location,
+    },
     /// The query of the `Link: rel="next"` header, mapped back onto the tool's query parameters.
     Link,
 }

@@ -1,0 +1,150 @@
+//! Typed arguments. Each generated struct and enum is an [`Argument`]:
+//!
+//! ```text
+//! impl Argument for SetStatus {
+//!     fn decode(input: Input) -> Self {
+//!         let mut fields = input.fields(SET_STATUS);
+//!         Self { id: fields.read(), status: fields.read() }
+//!     }
+//!     fn encode(&self, form: Form) -> Option<Value> {
+//!         form.object(SET_STATUS, &[&self.id, &self.status])
+//!     }
+//! }
+//! impl Argument for Status {
+//!     fn decode(input: Input) -> Self { [Self::On, Self::Off][input.choice(STATUS)] }
+//!     fn encode(&self, _: Form) -> Option<Value> { Some(STATUS[*self as usize].into()) }
+//! }
+//! ```
+//!
+//! A field is a `String`, `i128`, `Number`, `bool`, `Value`, [`File`] or generated type, inside any of `Vec`, `Box`,
+//! [`Dictionary`] and [`Nullable`], and inside `Option` if it is optional.
+
+mod fields;
+mod file;
+mod format;
+mod input;
+mod limit;
+mod types;
+
+use serde_json::{Map, Value};
+
+pub use fields::{Fields, Rest};
+pub use file::File;
+pub use format::Format;
+pub use input::{Alternative, Input};
+pub use limit::Limit;
+pub use types::{Dictionary, Nullable};
+
+use super::api::Tool;
+use super::outcome::Violation;
+use super::text::MASK;
+
+pub type Object = Map<String, Value>;
+
+pub trait Argument: Send + Sync {
+    /// Never fails: a fault is reported to `input` and a placeholder stands in, so that one pass finds every fault.
+    /// That is why a type must not require itself.
+    fn decode(input: Input) -> Self
+    where
+        Self: Sized;
+
+    /// `None` if absent.
+    fn encode(&self, form: Form) -> Option<Value>;
+}
+
+pub fn boxed<T: Argument + 'static>(input: Input) -> Box<dyn Argument> {
+    Box::new(T::decode(input))
+}
+
+/// A parameter, or a field of one. Write it as `Field { optional: true, ..Field::new("name") }`.
+pub struct Field {
+    pub name: &'static str,
+    pub wire: &'static str,
+    pub place: Place,
+    pub optional: bool,
+    pub nullable: bool,
+    pub secret: bool,
+    /// JSON text, used when the field is absent. A body parameter under `merge` has none: the state fills it.
+    pub default: Option<&'static str>,
+    pub limits: &'static [Limit],
+    /// Joins an array in a query or form, where otherwise the name is repeated.
+    pub separator: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    /// Inside another argument.
+    Nested,
+    Path,
+    PathWithSlashes,
+    Query,
+    Header,
+    Body,
+    /// A file, or an array of files, in a multipart body.
+    Upload,
+    WholeBody,
+}
+
+impl Field {
+    pub const fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            wire: name,
+            place: Place::Nested,
+            optional: false,
+            nullable: false,
+            secret: false,
+            default: None,
+            limits: &[],
+            separator: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// As a caller would give it.
+    Model,
+    /// The same with secrets masked and files summed up: fit for a person and for the audit log.
+    Shown,
+    /// Nested fields have their wire names. Parameters keep their own, since two places may share a wire name.
+    Wire,
+}
+
+impl Form {
+    /// `values` are in the order of `fields`. The [`Rest`] of an open object follows them.
+    pub fn object(self, fields: &[Field], values: &[&dyn Argument]) -> Option<Value> {
+        let mut object = Object::new();
+        for (field, value) in fields.iter().zip(values) {
+            let Some(value) = value.encode(self) else { continue };
+            let name = if self == Form::Wire && field.place == Place::Nested { field.wire } else { field.name };
+            object.insert(name.into(), if self == Form::Shown && field.secret { MASK.into() } else { value });
+        }
+        if let Some(Value::Object(rest)) = values.get(fields.len()).and_then(|rest| rest.encode(self)) {
+            object.extend(rest);
+        }
+        Some(object.into())
+    }
+}
+
+/// The arguments of one call, known to fit the tool's types and limits.
+pub struct Arguments {
+    typed: Box<dyn Argument>,
+    /// The text of each secret among them.
+    pub secrets: Vec<String>,
+}
+
+impl Arguments {
+    pub fn decode(tool: &Tool, value: &Value) -> Result<Self, Vec<Violation>> {
+        let report = input::Report::default();
+        let typed = (tool.decode)(Input::root(value, &report));
+        report.finish().map(|secrets| Self { typed, secrets })
+    }
+
+    pub fn to(&self, form: Form) -> Object {
+        match self.typed.encode(form) {
+            Some(Value::Object(object)) => object,
+            _ => Object::new(),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Small things done to text, all over the runtime.
+
+use std::borrow::Cow;
+
+use ring::rand::SystemRandom;
+use serde_json::Value;
+
+/// Stands where a secret was.
+pub const MASK: &str = "***";
+
+/// At most `limit` characters, and a mark if there were more.
+pub fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// Text that stays on its line and cannot steer a terminal or turn the reading direction: such characters are spelt out.
+pub fn printable(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for character in text.chars() {
+        let invisible = matches!(character, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+        match character {
+            '\n' => out.push_str("\\n"),
+            // JSON's own escape, so that a line of JSON stays one.
+            _ if invisible || character.is_control() => out.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ => out.push(character),
+        }
+    }
+    out
+}
+
+/// The candidate that `given` is most likely a slip for.
+pub fn nearest<'a>(given: &str, candidates: &[&'a str]) -> Option<&'a str> {
+    let plain = |name: &str| excerpt(name, 80).to_lowercase().replace(['_', '-'], "");
+    let given = plain(given);
+    let scored =
+        candidates.iter().rev().map(|name| (strsim::normalized_damerau_levenshtein(&given, &plain(name)), *name));
+    scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
+/// A value as it goes into a URL, a header or a sentence: a string without its quotes.
+pub fn plain(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
+}
+
+pub fn collect_scalars(value: &Value, out: &mut Vec<String>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| collect_scalars(item, out)),
+        Value::Object(fields) => fields.values().for_each(|field| collect_scalars(field, out)),
+        Value::String(_) | Value::Number(_) => out.push(plain(value).into_owned()),
+        Value::Bool(_) | Value::Null => {}
+    }
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex(ring::digest::digest(&ring::digest::SHA256, bytes).as_ref())
+}
+
+/// 128 bits that nobody can guess.
+pub fn random_id() -> String {
+    hex(&ring::rand::generate::<[u8; 16]>(&SystemRandom::new()).expect("the system has randomness").expose())
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
