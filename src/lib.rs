@@ -1,3 +1,4 @@
 //! Compiles one YAML description of a REST API into an MCP server. `docs/architecture.md` has the map.
 
+pub mod compiler;
 pub mod runtime;

@@ -1,0 +1,153 @@
+//! The `backend` section. Its text may hold `${NAME}` and `${NAME:-default}`, which are read when the server starts.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Encoding, Literal, Location, OneOrMany, Scalar, is_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Backend {
+    /// Where the API is, usually as `${NAME}`.
+    pub base_url: String,
+    /// Added to `baseUrl` if it lacks it. A tool with `root: true` leaves it off.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prefix: Option<String>,
+    /// Sent with every request.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub headers: IndexMap<String, Scalar>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub envelope: Option<Envelope>,
+    /// How the backend says that something does not exist. Status 404 if left out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub not_found: Option<Signal>,
+    /// Fields, as dotted paths, that may change with any write.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub volatile: Vec<String>,
+    /// Further settings that expressions read as `env.NAME`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub env: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub auth: Option<Auth>,
+}
+
+/// The wrapper around every reply. `code`, `data` and `message` are dotted paths in it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Envelope {
+    pub code: String,
+    /// The codes that mean success.
+    pub success: Vec<Scalar>,
+    pub data: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub message: Option<String>,
+}
+
+/// A kind of answer, known by its HTTP status or by its code in the envelope.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Signal {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub status: Vec<u16>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub code: Vec<Scalar>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Auth {
+    /// The token, as `${NAME}`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub bearer: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub basic: Option<Basic>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub header: Option<OneOrMany<Credential>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub query: Option<OneOrMany<Credential>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub oauth2: Option<OAuth2>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub login: Option<Login>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Basic {
+    pub username: String,
+    pub password: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Credential {
+    pub name: String,
+    /// Holds the secret as `${NAME}`.
+    pub value: String,
+}
+
+/// The client credentials grant.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct OAuth2 {
+    /// A URL, or a path on the backend's host.
+    pub token_url: String,
+    pub client_id: String,
+    pub client_secret: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scopes: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub audience: Option<String>,
+    /// Where the client's id and secret go.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub client_auth: ClientAuth,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ClientAuth {
+    #[default]
+    Basic,
+    Body,
+}
+
+/// A request that trades credentials for a token.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Login {
+    /// The method and path, such as `POST /login`.
+    pub http: String,
+    /// Leaves `prefix` off.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub root: bool,
+    /// `json` or `form`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub encoding: Encoding,
+    #[schemars(with = "IndexMap<String, serde_json::Value>")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub body: IndexMap<String, Literal>,
+    /// Credentials for the login request itself.
+    #[serde(skip_serializing_if = "is_default")]
+    pub basic: Option<Basic>,
+    /// False if this reply lacks the backend's envelope.
+    #[serde(skip_serializing_if = "is_default")]
+    pub envelope: Option<bool>,
+    /// Where the reply holds the token.
+    pub token: Location,
+    /// Where the reply states the token's life in seconds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expires_in: Option<String>,
+    /// The header that carries the token. `Authorization` if left out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub header: Option<String>,
+    /// The text before the token. `Bearer ` if left out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prefix: Option<String>,
+    /// The age at which a token is renewed, such as `23h`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refresh_after: Option<String>,
+    /// How the backend says that the token is no longer valid. Status 401 if left out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expired: Option<Signal>,
+}

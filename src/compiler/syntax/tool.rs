@@ -1,0 +1,270 @@
+//! One entry of `tools`.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Expression, Field, Literal, Location, is_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Tool {
+    /// A short name for people.
+    #[serde(skip_serializing_if = "is_default")]
+    pub title: Option<String>,
+    /// What the model is told. The rules and the effect are added to it.
+    pub description: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub toolset: Option<String>,
+    /// The method and path, such as `GET /products/{id}`.
+    pub http: String,
+    /// Leaves the backend's `prefix` off.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub root: bool,
+    /// A second method and path, tried if the backend lacks the first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fallback: Option<String>,
+    /// What a call does, and so whether a person is asked first.
+    pub effect: Effect,
+    /// How the body is written.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub encoding: Encoding,
+    /// Replaces the media type that `encoding` implies.
+    #[serde(skip_serializing_if = "is_default")]
+    pub content_type: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub params: IndexMap<String, Field>,
+    /// The form of the reply's data.
+    #[serde(skip_serializing_if = "is_default")]
+    pub returns: Option<Field>,
+    /// The dotted path of the rows in the reply, or `.` if the reply is the list.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rows: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub paging: Option<Paging>,
+    /// The read that shows the target of a write, before and after.
+    #[serde(skip_serializing_if = "is_default")]
+    pub state: Option<State>,
+    /// Further reads, which expressions see under these names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lookups: IndexMap<String, Lookup>,
+    /// Fills in what the caller leaves out from the state.
+    #[serde(skip_serializing_if = "is_default")]
+    pub merge: Option<Merge>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rules: Vec<Rule>,
+    /// The line that a person is shown. `{expression}` is replaced by its value.
+    #[serde(skip_serializing_if = "is_default")]
+    pub summary: Option<String>,
+    /// What the state must be after the write.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expect: Option<Expect>,
+    /// Fields of the state, as dotted paths, that may change with this write.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub volatile: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub undo: Option<Undo>,
+    /// Why the write cannot be read back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unverifiable: Option<String>,
+    /// Settings that this write gives a new value.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rotates: IndexMap<String, Rotation>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub examples: Vec<Example>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    Read,
+    Reversible,
+    Compensable,
+    #[default]
+    Irreversible,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Encoding {
+    #[default]
+    Json,
+    Form,
+    Multipart,
+    Raw,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Paging {
+    /// The parameter that holds the page's number.
+    #[serde(skip_serializing_if = "is_default")]
+    pub page: Option<String>,
+    /// The number of the first page. 1 if left out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub first: Option<u64>,
+    /// The parameter that holds the number of rows to skip.
+    #[serde(skip_serializing_if = "is_default")]
+    pub offset: Option<String>,
+    /// The parameter that holds the cursor.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cursor: Option<String>,
+    /// Where the reply holds the next cursor, or `link` for the `Link` header.
+    #[serde(skip_serializing_if = "is_default")]
+    pub next: Option<Location>,
+    /// The parameter that holds the page's size.
+    #[serde(skip_serializing_if = "is_default")]
+    pub size: Option<String>,
+    /// Where the reply holds the number of all rows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub total: Option<Location>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct State {
+    pub tool: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub args: IndexMap<String, Expression>,
+    /// Picks exactly one `row`, on any page.
+    #[serde(skip_serializing_if = "is_default")]
+    pub find: Option<Expression>,
+    /// Arguments that differ for the read-back, as after a rename.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub after: IndexMap<String, Expression>,
+    /// Allows a target that is not there yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub absent: Option<Absent>,
+    /// How long the backend may lag, such as `3s`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub settle: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Absent {
+    Ok,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Lookup {
+    pub tool: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub args: IndexMap<String, Expression>,
+    /// Picks exactly one `row`, on any page.
+    #[serde(skip_serializing_if = "is_default")]
+    pub find: Option<Expression>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Merge {
+    Record,
+    Params,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Rule {
+    pub id: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub level: Level,
+    /// The rule applies only if this holds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub when: Option<Expression>,
+    /// Parameters that must all be given.
+    #[serde(skip_serializing_if = "is_default")]
+    pub require: Option<Vec<String>>,
+    /// Parameters that must not be given.
+    #[serde(skip_serializing_if = "is_default")]
+    pub forbid: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub at_least_one: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub exactly_one: Option<Vec<String>>,
+    /// An expression that must hold.
+    #[serde(skip_serializing_if = "is_default")]
+    pub check: Option<Expression>,
+    /// What is wrong. `{expression}` is replaced by its value.
+    pub error: String,
+    /// What to do about it.
+    pub fix: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    #[default]
+    Error,
+    Warning,
+    Confirm,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Expect {
+    Word(ExpectWord),
+    /// From a dotted path in the state to its value. `same: true` adds the other body arguments.
+    Fields(IndexMap<String, Expected>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ExpectWord {
+    Same,
+    Gone,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Expected {
+    Value(Expression),
+    Check { check: Expression },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Undo {
+    Word(UndoWord),
+    Call {
+        tool: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        args: IndexMap<String, Expression>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum UndoWord {
+    Restore,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Rotation {
+    Always(String),
+    Sometimes {
+        value: Expression,
+        #[serde(skip_serializing_if = "is_default")]
+        when: Option<Expression>,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Example {
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, serde_json::Value>")]
+    pub args: IndexMap<String, Literal>,
+    /// The state that the rules see.
+    #[schemars(with = "Option<serde_json::Value>")]
+    #[serde(skip_serializing_if = "is_default")]
+    pub before: Option<Literal>,
+    #[schemars(with = "IndexMap<String, serde_json::Value>")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lookups: IndexMap<String, Literal>,
+    /// The ids of the rules that it breaks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub violates: Vec<String>,
+}
