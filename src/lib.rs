@@ -2,3 +2,5 @@
 
 pub mod compiler;
 pub mod runtime;
+
+pub mod sandbox;
