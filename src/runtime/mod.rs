@@ -1,11 +1,28 @@
-//! One call from arguments to result. It knows nothing of YAML, or of the way a call came in.
+//! One call from arguments to result. It knows nothing of YAML, or of the way a call came in. Start at [`server`].
 
 pub mod api;
+pub mod approval;
 pub mod arguments;
+pub mod backend;
+pub mod budget;
+pub mod call;
 pub mod decimal;
+pub mod examples;
+mod facts;
+mod guard;
+pub mod json;
+pub mod mask;
+pub mod mount;
 pub mod outcome;
+mod paging;
 pub mod pattern;
+mod read;
+mod rules;
 pub mod scope;
+pub mod server;
+pub mod store;
 pub mod text;
+pub mod toolsets;
+pub mod write;
 
 pub use serde_json::{Number, Value};

@@ -29,6 +29,12 @@ pub enum Source {
     Lookup(&'static str),
 }
 
+impl Source {
+    pub fn comes_with_the_write(self) -> bool {
+        matches!(self, Self::After | Self::Reply)
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Scope {
     values: Vec<(Source, Value)>,

@@ -56,6 +56,18 @@ pub fn boxed<T: Argument + 'static>(input: Input) -> Box<dyn Argument> {
     Box::new(T::decode(input))
 }
 
+/// Decodes the arguments of one of the runtime's own tools.
+pub fn decode_with<T>(value: &Value, decode: impl FnOnce(Input) -> T) -> Result<T, Vec<Violation>> {
+    let report = input::Report::default();
+    let decoded = decode(Input::root(value, &report));
+    report.finish().map(|_| decoded)
+}
+
+/// Decodes one argument on its own.
+pub fn decode_one<T: Argument>(name: &str, value: &Value) -> Result<T, Vec<Violation>> {
+    decode_with(value, |root| T::decode(root.child(input::Path::Key(&root.at, name), Some(value), &[])))
+}
+
 /// A parameter, or a field of one. Write it as `Field { optional: true, ..Field::new("name") }`.
 pub struct Field {
     pub name: &'static str,

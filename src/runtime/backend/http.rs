@@ -1,0 +1,108 @@
+//! One HTTP exchange, bounded in time and size. It follows no redirect and repeats nothing.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Method};
+use url::Url;
+
+use super::address::is_loopback;
+use super::reply::{Failure, Kind, Response};
+use super::request::Body;
+use crate::runtime::text::with_causes;
+
+pub(super) const UNREACHABLE: &str = "Could not reach the backend";
+
+pub(super) struct Http {
+    timeout: Duration,
+    max_reply_bytes: usize,
+    /// By whether the URL is loopback and whether it is HTTPS. Each is built on first use: loading the system's
+    /// certificates takes longer than all the rest of start-up.
+    clients: [[OnceLock<Result<Client, String>>; 2]; 2],
+}
+
+/// A failure below HTTP.
+pub(super) struct Broken {
+    pub failure: Failure,
+    /// Whether a second attempt at once has a chance.
+    pub passing: bool,
+}
+
+impl Http {
+    pub fn new(timeout: Duration, max_reply_bytes: usize) -> Self {
+        Self { timeout, max_reply_bytes, clients: Default::default() }
+    }
+
+    pub async fn exchange(&self, method: &str, url: &Url, headers: HeaderMap, body: &Body) -> Result<Response, Broken> {
+        let lasting = |kind, error, fix| Broken { failure: Failure::new(kind, error, fix), passing: false };
+        let client = self.client(url).map_err(|error| lasting(Kind::Unsent, error.clone(), "Tell the user."))?;
+        let exchange = async {
+            let verb = Method::from_bytes(method.as_bytes()).expect("the compiler checks methods");
+            let request = body.attach(client.request(verb, url.clone()).headers(headers), method)?;
+            let mut response = request.send().await?;
+            let expected = response.content_length().unwrap_or(0).try_into().unwrap_or(usize::MAX);
+            if expected > self.max_reply_bytes {
+                return Ok(None);
+            }
+            let mut body = Vec::with_capacity(expected);
+            while let Some(chunk) = response.chunk().await? {
+                if body.len() + chunk.len() > self.max_reply_bytes {
+                    return Ok(None);
+                }
+                body.extend_from_slice(&chunk);
+            }
+            Ok(Some(Response { status: response.status(), headers: std::mem::take(response.headers_mut()), body }))
+        };
+        match tokio::time::timeout(self.timeout, exchange).await {
+            Ok(Ok(Some(response))) => Ok(response),
+            Ok(Ok(None)) => {
+                let error =
+                    format!("The reply is over the limit of {} bytes (--max-reply-bytes).", self.max_reply_bytes);
+                Err(lasting(Kind::Unclear, error, "Ask for less: a filter, or a smaller page."))
+            }
+            Ok(Err(error)) => Err(describe(error, url)),
+            Err(_) => {
+                let error = format!("The backend did not answer within {:?} (--timeout).", self.timeout);
+                Err(lasting(Kind::Unclear, error, "Try again later."))
+            }
+        }
+    }
+
+    fn client(&self, url: &Url) -> Result<&Client, &String> {
+        let (loopback, tls) = (is_loopback(url), url.scheme() == "https");
+        let build = || {
+            // An error here means that a provider is in place already.
+            #[allow(deprecated, reason = "the post-quantum provider is a far larger C build")]
+            let _ = rustls::crypto::ring::default_provider().install_default();
+            let mut builder = Client::builder()
+                .redirect(reqwest::redirect::Policy::none())
+                .retry(reqwest::retry::never())
+                .referer(false)
+                // Ahead of the call's own time-out, so that "never connected" can be told from "never answered".
+                .connect_timeout((self.timeout * 9 / 10).min(Duration::from_secs(10)));
+            if loopback {
+                builder = builder.no_proxy();
+            }
+            if !tls {
+                builder = builder.tls_certs_only([]);
+            }
+            builder.build().map_err(|error| format!("The HTTP client could not start: {}.", with_causes(&error)))
+        };
+        self.clients[usize::from(loopback)][usize::from(tls)].get_or_init(build).as_ref()
+    }
+}
+
+fn describe(error: reqwest::Error, url: &Url) -> Broken {
+    // The URL may hold a key.
+    let error = error.without_url();
+    let root = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
+    let (cause, origin) = (root.map(ToString::to_string).unwrap_or_default(), url.origin().ascii_serialization());
+    let failure = if error.is_connect() || error.is_builder() {
+        let fix = "Ask a person to check that the backend is up and that the base URL is right.";
+        Failure::new(Kind::Unsent, format!("{UNREACHABLE} at {origin}: {cause}. Nothing was sent."), fix)
+    } else {
+        Failure::new(Kind::Unclear, format!("The connection to {origin} broke: {cause}."), "Try again later.")
+    };
+    Broken { failure, passing: !error.is_timeout() && !error.is_builder() }
+}

@@ -1,0 +1,128 @@
+//! How to log in, and how the credentials change when a write changes them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use reqwest::header::AUTHORIZATION;
+use serde_json::Value;
+use url::Url;
+
+use super::reply::{Expected, Failure, Kind, Reply};
+use super::request::Body;
+use super::session::Token;
+use super::settings::{self, secret_header};
+use super::{Backend, Identity};
+use crate::runtime::api::{Location, Login, LoginValue};
+use crate::runtime::json;
+
+pub(super) const FAILED: &str = "The login failed";
+/// Older tokens have long stopped working, and each one is a pass over every reply.
+const TOKENS_TO_MASK: usize = 4;
+
+impl Backend {
+    pub(super) async fn log_in(&self, login: &Login, url: &Url) -> Result<Token, Failure> {
+        let mut reply = self.request_token(login, url, &self.identity()).await;
+        let candidate = self.candidate.lock().unwrap().clone();
+        if let Some(candidate) =
+            candidate.filter(|_| reply.as_ref().is_err_and(|failure| failure.kind == Kind::Refused))
+        {
+            reply = self.request_token(login, url, &candidate).await;
+            if reply.is_ok() {
+                *self.identity.write().unwrap() = candidate;
+                *self.candidate.lock().unwrap() = None;
+            }
+        }
+        let reply = reply.map_err(|failure| self.explain(failure))?;
+        let found = reply.find(&login.token).unwrap_or_default();
+        let token = found.strip_prefix(login.prefix).unwrap_or(&found);
+        let header =
+            secret_header(&format!("{}{token}", login.prefix)).filter(|_| !token.is_empty()).ok_or_else(|| {
+                let fix = "Ask a person to check `token` under `auth` in the spec.";
+                Failure::new(Kind::Unclear, "The login's reply holds no token where the spec says.", fix)
+            })?;
+        self.mask_token(token);
+        tracing::debug!("logged in");
+        let stated = login.expires_in.and_then(|path| reply.find(&Location::Data(path))?.parse().ok());
+        let life = stated.or_else(|| life_of_jwt(token)).filter(|seconds| *seconds > 0);
+        Ok(Token::new(header, login.refresh_after, life.map(Duration::from_secs)))
+    }
+
+    async fn request_token(&self, login: &Login, url: &Url, identity: &Identity) -> Result<Reply, Failure> {
+        let mut fields = Value::Null;
+        for (path, value) in login.body {
+            let value = match value {
+                LoginValue::Text(template) => identity.settings.fill(template).into(),
+                LoginValue::Json(text) => serde_json::from_str(text).unwrap_or_default(),
+            };
+            json::put(&mut fields, path, value);
+        }
+        let body = if fields.is_null() { Body::None } else { Body::encode(login.encoding, None, fields, &|_| None) };
+        // A token service on another origin is owed only its own credentials.
+        let (mut url, mut headers) = (url.clone(), reqwest::header::HeaderMap::new());
+        if Url::parse(&self.id).is_ok_and(|base| base.origin() == url.origin()) {
+            headers = identity.credentials.headers.clone();
+            super::add_query(&mut url, &identity.credentials.query);
+        }
+        headers.extend(
+            login.basic.iter().filter_map(|basic| Some((AUTHORIZATION, identity.settings.basic_header(basic)?))),
+        );
+        let response = self.http.exchange(login.method, &url, headers, &body).await.map_err(|broken| broken.failure)?;
+        let expected = Expected {
+            envelope: self.spec.envelope.as_ref().filter(|_| login.enveloped),
+            json: matches!(login.token, Location::Data([_, ..])),
+        };
+        response.interpret(expected, &|| self.masker())
+    }
+
+    fn explain(&self, failure: Failure) -> Failure {
+        let is_rejection = failure.kind == Kind::Refused && !matches!(failure.status, Some(404 | 405 | 408 | 429));
+        let error = format!("{FAILED}: {}", failure.error);
+        match failure.kind {
+            Kind::Unsent => failure,
+            _ if is_rejection => {
+                let names = settings::credential_names(self.spec);
+                let fix = format!(
+                    "Ask a person to check {names} and restart the server. Until then it tries once in 5 minutes."
+                );
+                Failure { error, fix, ..failure }
+            }
+            _ => {
+                let fix = "Ask a person to check that the backend is up and that the base URL is right.".into();
+                Failure { kind: Kind::Unclear, error, fix, ..failure }
+            }
+        }
+    }
+
+    fn mask_token(&self, token: &str) {
+        let mut secrets = self.secrets.write().unwrap();
+        secrets.tokens.insert(0, token.into());
+        secrets.tokens.truncate(TOKENS_TO_MASK);
+        secrets.refresh();
+    }
+
+    /// Takes on new values of settings. If the write may not have happened, they are kept for when the old ones fail.
+    pub async fn rotate(&self, changes: &[(&'static str, String)], certain: bool) {
+        let settings =
+            changes.iter().fold(self.identity().settings.clone(), |all, (name, value)| all.with(name, value));
+        let Ok(identity) = Identity::new(settings).map(Arc::new) else { return };
+        {
+            let mut secrets = self.secrets.write().unwrap();
+            secrets.of_settings.add(identity.settings.secrets());
+            secrets.refresh();
+        }
+        *self.candidate.lock().unwrap() = (!certain).then(|| identity.clone());
+        if certain {
+            *self.identity.write().unwrap() = identity;
+        }
+        self.session.forget_failure().await;
+    }
+}
+
+/// Counted from `iat` if it is there, which makes it independent of this machine's clock.
+fn life_of_jwt(token: &str) -> Option<u64> {
+    let claims: Value = serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()?;
+    let issued = claims["iat"].as_i64().unwrap_or_else(|| jiff::Timestamp::now().as_second());
+    claims["exp"].as_i64()?.checked_sub(issued)?.try_into().ok()
+}

@@ -1,0 +1,251 @@
+//! The client of the REST API: credentials, and the few cases in which a request is sent again.
+
+mod address;
+mod http;
+mod login;
+mod reply;
+mod request;
+mod session;
+pub mod settings;
+
+use std::sync::{Arc, Mutex, RwLock};
+use std::time::Duration;
+
+use reqwest::header::{HeaderName, LOCATION, RETRY_AFTER};
+use serde_json::Value;
+use url::Url;
+
+use self::address::BaseUrl;
+use self::http::{Broken, Http};
+use self::reply::{Expected, Response};
+pub use self::reply::{Failure, Kind, Reply};
+pub use self::request::Request;
+use self::session::{Session, Token};
+use self::settings::{Credentials, Environment, Settings};
+use super::api::{self, Address, Route, Shape, Signal};
+use super::mask::Masker;
+
+const MISSING_ROUTE: Signal = Signal { statuses: &[404, 405, 501], codes: &["404", "405", "501"] };
+const READ_PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(300)];
+/// A backend that asks for more patience than this is reported as busy.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(2);
+const MAX_REDIRECTS: usize = 5;
+
+pub struct Options {
+    pub base_url: Option<String>,
+    pub allow_http: bool,
+    pub timeout: Duration,
+    pub max_reply_bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// A read for the caller. It is retried briefly, and follows redirects within the backend's origin.
+    Read,
+    /// A read that a write depends on. A redirect would lead to another target, so none is followed.
+    State,
+    Write,
+}
+
+pub struct Backend {
+    /// The base URL, in one spelling.
+    pub id: String,
+    pub spec: &'static api::Backend,
+    base: BaseUrl,
+    login_url: Option<Url>,
+    http: Http,
+    session: Session,
+    identity: RwLock<Arc<Identity>>,
+    /// Credentials that a write of unknown outcome may have put in force.
+    candidate: Mutex<Option<Arc<Identity>>>,
+    secrets: RwLock<Secrets>,
+}
+
+struct Identity {
+    settings: Settings,
+    credentials: Credentials,
+}
+
+impl Identity {
+    fn new(settings: Settings) -> anyhow::Result<Self> {
+        Ok(Self { credentials: settings.credentials()?, settings })
+    }
+}
+
+#[derive(Default)]
+struct Secrets {
+    of_settings: Masker,
+    tokens: Vec<String>,
+    all: Masker,
+}
+
+impl Secrets {
+    fn refresh(&mut self) {
+        self.all = self.of_settings.clone();
+        self.all.add(&self.tokens);
+    }
+}
+
+impl Backend {
+    /// Checks the settings, and makes no connection.
+    pub fn new(spec: &'static api::Backend, options: &Options, environment: Environment) -> anyhow::Result<Self> {
+        let settings = Settings::read(spec, environment, options.base_url.is_none())?;
+        let (url, source) = match &options.base_url {
+            Some(url) => (url.clone(), "--base-url".into()),
+            None => (settings.fill(spec.base_url), settings::named_in([spec.base_url])),
+        };
+        let base = BaseUrl::parse(&url, spec.prefix, &source, options.allow_http)?;
+        let login_url = spec.login.as_ref().map(|login| {
+            let url = match login.address {
+                Address::Path { path, root } => base.join(path, root),
+                Address::Url(template) => Url::parse(&base.join("", true))?.join(&settings.fill(template))?.into(),
+            };
+            address::checked_url(&url, "the login's URL", options.allow_http)
+        });
+        let mut secrets = Secrets::default();
+        secrets.of_settings.add(settings.secrets());
+        secrets.refresh();
+        Ok(Self {
+            id: base.join("", false),
+            spec,
+            login_url: login_url.transpose()?,
+            base,
+            http: Http::new(options.timeout, options.max_reply_bytes),
+            session: Session::default(),
+            identity: RwLock::new(Arc::new(Identity::new(settings)?)),
+            candidate: Mutex::default(),
+            secrets: RwLock::new(secrets),
+        })
+    }
+
+    /// Knows the credentials and tokens as of now.
+    pub fn masker(&self) -> Masker {
+        self.secrets.read().unwrap().all.clone()
+    }
+
+    pub fn public_settings(&self) -> Value {
+        self.identity().settings.public()
+    }
+
+    /// `masker` holds the call's own secrets, which an error may echo.
+    pub async fn send(&self, request: &Request, purpose: Purpose, masker: &Masker) -> Result<Reply, Failure> {
+        let result = self.send_to(&request.tool.route, request, purpose, masker).await;
+        match (&result, &request.tool.fallback) {
+            (Err(failure), Some(fallback)) if failure.is(&MISSING_ROUTE) => {
+                Box::pin(self.send_to(fallback, request, purpose, masker)).await
+            }
+            _ => result,
+        }
+    }
+
+    /// Sends once more if the backend says that the token has expired, since it then did nothing.
+    async fn send_to(
+        &self,
+        route: &Route,
+        request: &Request,
+        purpose: Purpose,
+        own: &Masker,
+    ) -> Result<Reply, Failure> {
+        let masker = || {
+            let mut masker = self.masker();
+            masker.add_all_of(own);
+            masker
+        };
+        let json = matches!(request.tool.returns, Some(Shape::Object(_) | Shape::Array(_) | Shape::Map(_)));
+        let expected = Expected { envelope: self.spec.envelope.as_ref(), json };
+        let mut refused = None;
+        loop {
+            let token = self.token(refused.as_ref()).await?;
+            let response = self.deliver(route, request, token.as_deref(), purpose).await?;
+            let result = response.interpret(expected, &masker);
+            let expired = |failure: &Failure| {
+                failure.kind == Kind::Refused
+                    && self.spec.login.as_ref().is_some_and(|login| failure.is(&login.expired))
+            };
+            if refused.is_some() || !result.as_ref().is_err_and(expired) {
+                return result;
+            }
+            refused = token;
+        }
+    }
+
+    async fn token(&self, refused: Option<&Arc<Token>>) -> Result<Option<Arc<Token>>, Failure> {
+        let Some((login, url)) = self.spec.login.as_ref().zip(self.login_url.as_ref()) else { return Ok(None) };
+        let token = self.session.token(refused, || Box::pin(self.log_in(login, url))).await;
+        token.map(Some).map_err(|failure| Failure { kind: Kind::Unsent, ..failure })
+    }
+
+    /// A write goes out once. A read follows redirects and outlasts a hiccup.
+    async fn deliver(
+        &self,
+        route: &Route,
+        request: &Request,
+        token: Option<&Token>,
+        purpose: Purpose,
+    ) -> Result<Response, Failure> {
+        let identity = self.identity();
+        let mut url = Url::parse(&self.base.join(&request.path(route), route.root)).map_err(|error| {
+            Failure::new(Kind::Unsent, format!("The URL is not valid: {error}."), "Check the arguments.")
+        })?;
+        add_query(&mut url, &request.query);
+        add_query(&mut url, &identity.credentials.query);
+        let mut pauses = READ_PAUSES.into_iter().filter(|_| purpose != Purpose::Write);
+        let mut redirects_left =
+            if purpose == Purpose::Read && matches!(route.method, "GET" | "HEAD") { MAX_REDIRECTS } else { 0 };
+        loop {
+            let mut headers = identity.credentials.headers.clone();
+            headers.extend(request.headers.clone());
+            if let Some((login, token)) = self.spec.login.as_ref().zip(token) {
+                headers
+                    .insert(HeaderName::try_from(login.header).expect("the compiler checks it"), token.header.clone());
+            }
+            let result = self.http.exchange(route.method, &url, headers, &request.body).await;
+            if let Some(next) = result.as_ref().ok().filter(|_| redirects_left > 0).and_then(|got| redirect(got, &url))
+            {
+                (url, redirects_left) = (next, redirects_left - 1);
+                add_query(&mut url, &identity.credentials.query);
+            } else if let Some((asked, pause)) = patience(&result).zip(pauses.next()) {
+                tokio::time::sleep(asked.max(pause)).await;
+            } else {
+                return result.map_err(|broken| broken.failure);
+            }
+        }
+    }
+
+    fn identity(&self) -> Arc<Identity> {
+        self.identity.read().unwrap().clone()
+    }
+}
+
+/// Whether a result's `error` says that no call at all can get through.
+pub fn is_out_of_reach(error: &str) -> bool {
+    error.contains(http::UNREACHABLE) || error.contains(login::FAILED)
+}
+
+/// Adds the encoded pairs that the URL lacks.
+fn add_query(url: &mut Url, pairs: &[String]) {
+    if !pairs.is_empty() {
+        let present: Vec<&str> = url.query().into_iter().flat_map(|query| query.split('&')).collect();
+        let new = pairs.iter().map(String::as_str).filter(|pair| !present.contains(pair));
+        let query = present.iter().copied().chain(new).collect::<Vec<_>>().join("&");
+        url.set_query(Some(&query));
+    }
+}
+
+/// Another origin is never visited: it is owed no credential, and the backend does not get to pick hosts for us.
+fn redirect(response: &Response, from: &Url) -> Option<Url> {
+    let location = response.headers.get(LOCATION).filter(|_| response.status.is_redirection())?;
+    from.join(location.to_str().ok()?).ok().filter(|to| to.origin() == from.origin())
+}
+
+/// How long the backend asks us to wait, if the trouble looks brief.
+fn patience(result: &Result<Response, Broken>) -> Option<Duration> {
+    match result {
+        Ok(response) if matches!(response.status.as_u16(), 429 | 502..=504) => {
+            let seconds = response.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            Some(Duration::from_secs(seconds.unwrap_or(0))).filter(|wait| *wait <= MAX_RETRY_AFTER)
+        }
+        Err(Broken { passing: true, .. }) => Some(Duration::ZERO),
+        _ => None,
+    }
+}

@@ -1,0 +1,221 @@
+//! Puts each argument where its tool says it goes, as text that means nothing there.
+
+use bytes::Bytes;
+use reqwest::RequestBuilder;
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::multipart;
+use serde_json::Value;
+
+use crate::runtime::api::{Encoding, Route, Segment, Tool};
+use crate::runtime::arguments::{Field, File, Object, Place};
+use crate::runtime::json;
+use crate::runtime::outcome::Violation;
+use crate::runtime::text::{plain, url_encoded};
+
+pub struct Request {
+    pub(super) tool: &'static Tool,
+    /// Encoded, by parameter name.
+    path_values: Vec<(&'static str, String)>,
+    /// Encoded `name=value` pairs.
+    pub(super) query: Vec<String>,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Body,
+}
+
+pub(super) enum Body {
+    None,
+    Bytes { media_type: String, content: Bytes },
+    Multipart(Vec<(String, Part)>),
+}
+
+pub(super) enum Part {
+    Text(String),
+    File(Value),
+}
+
+impl Request {
+    /// `values` are wire forms by parameter name, computed ones too. They go on top of `base` in the body.
+    pub fn build(tool: &'static Tool, mut values: Object, base: Object) -> Result<Self, Vec<Violation>> {
+        let (mut path_values, mut query, mut headers) = (Vec::new(), Vec::new(), HeaderMap::new());
+        let (mut in_body, mut violations) = (Vec::new(), Vec::new());
+        for field in fields(tool) {
+            let Some(value) = values.swap_remove(field.name) else { continue };
+            match field.place {
+                Place::Path | Place::PathWithSlashes => match path_value(field, &value) {
+                    Ok(text) => path_values.push((field.name, text)),
+                    Err(violation) => violations.push(violation),
+                },
+                Place::Query => pairs(field.wire, field.separator, &value, url_encoded, &mut query),
+                Place::Header if value.is_null() => {}
+                Place::Header => match header(field, &value) {
+                    Ok((name, value)) => _ = headers.insert(name, value),
+                    Err(violation) => violations.push(violation),
+                },
+                Place::Body | Place::Upload | Place::WholeBody | Place::Nested => in_body.push((field, value)),
+            }
+        }
+        if !violations.is_empty() {
+            return Err(violations);
+        }
+        Ok(Self { tool, path_values, query, headers, body: Body::of(tool, in_body, base) })
+    }
+
+    pub(super) fn path(&self, route: &Route) -> String {
+        let value = |name| self.path_values.iter().find(|(known, _)| *known == name).map_or("", |(_, text)| text);
+        let text = |segment: &Segment| match segment {
+            Segment::Text(text) => *text,
+            Segment::Param(name) => value(*name),
+        };
+        route.path.iter().map(text).collect()
+    }
+}
+
+fn fields(tool: &'static Tool) -> impl Iterator<Item = &'static Field> {
+    tool.params.iter().chain(tool.computed.iter().map(|computed| &computed.field))
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+fn text_of(value: &Value) -> std::borrow::Cow<'_, str> {
+    if value.is_null() { "".into() } else { plain(value) }
+}
+
+fn path_value(field: &Field, value: &Value) -> Result<String, Violation> {
+    let encode = |text: &str| match field.place {
+        Place::PathWithSlashes => text.split('/').map(url_encoded).collect::<Vec<_>>().join("/"),
+        _ => url_encoded(text),
+    };
+    let text = items(value).iter().map(|item| encode(&text_of(item))).collect::<Vec<_>>().join(",");
+    if text.split('/').any(|segment| matches!(segment, "" | "." | "..")) {
+        let error =
+            format!("{} is part of the URL, where an empty segment, . or .. would name another resource.", field.name);
+        return Err(Violation::new("path", error, format!("Give the real {}.", field.name)).of(field.name));
+    }
+    Ok(text)
+}
+
+fn header(field: &Field, value: &Value) -> Result<(HeaderName, HeaderValue), Violation> {
+    let text = items(value).iter().map(text_of).collect::<Vec<_>>().join(",");
+    HeaderName::try_from(field.wire).ok().zip(HeaderValue::try_from(text).ok()).ok_or_else(|| {
+        let error = format!("{} is a header, which cannot hold a line break or control character.", field.name);
+        Violation::new("header", error, "Give it as one line of text.").of(field.name)
+    })
+}
+
+/// An array repeats its name unless it has a separator. An object goes as `name[key]`.
+fn pairs(name: &str, separator: Option<&str>, value: &Value, encode: fn(&str) -> String, out: &mut Vec<String>) {
+    match (value, separator) {
+        (Value::Array(items), Some(separator)) => {
+            let separator = if separator == "," { separator.into() } else { encode(separator) };
+            let texts: Vec<_> = items.iter().map(|item| encode(&text_of(item))).collect();
+            out.push(format!("{}={}", encode(name), texts.join(&separator)));
+        }
+        (Value::Array(items), None) => {
+            for (index, item) in items.iter().enumerate() {
+                let name = if item.is_object() || item.is_array() { format!("{name}[{index}]") } else { name.into() };
+                pairs(&name, None, item, encode, out);
+            }
+        }
+        (Value::Object(fields), _) => {
+            fields.iter().for_each(|(key, field)| pairs(&format!("{name}[{key}]"), None, field, encode, out));
+        }
+        _ => out.push(format!("{}={}", encode(name), encode(&text_of(value)))),
+    }
+}
+
+impl Body {
+    fn of(tool: &'static Tool, given: Vec<(&Field, Value)>, mut record: Object) -> Self {
+        let mut whole = None;
+        for (field, value) in given {
+            match field.place {
+                Place::WholeBody => whole = Some(value),
+                _ => _ = record.insert(field.wire.into(), value),
+            }
+        }
+        let declared = |wire: &str| {
+            fields(tool).find(|field| matches!(field.place, Place::Body | Place::Upload) && field.wire == wire)
+        };
+        let has_fields =
+            !record.is_empty() || fields(tool).any(|field| matches!(field.place, Place::Body | Place::Upload));
+        match whole.or(has_fields.then_some(record.into())) {
+            Some(value) => Self::encode(tool.encoding, tool.content_type, value, &declared),
+            None => Self::None,
+        }
+    }
+
+    pub(super) fn encode(
+        encoding: Encoding,
+        media_type: Option<&str>,
+        value: Value,
+        declared: &dyn Fn(&str) -> Option<&'static Field>,
+    ) -> Self {
+        let bytes = |usual: &str, content: Vec<u8>| Self::Bytes {
+            media_type: media_type.unwrap_or(usual).into(),
+            content: content.into(),
+        };
+        let members = value.as_object().into_iter().flatten();
+        match encoding {
+            Encoding::Json => bytes("application/json", json::to_text(&value).into()),
+            Encoding::Raw if value.is_object() => {
+                bytes(value["mediaType"].as_str().unwrap_or("application/octet-stream"), File::bytes(&value))
+            }
+            Encoding::Raw => bytes("text/plain; charset=utf-8", text_of(&value).into_owned().into()),
+            Encoding::Form => {
+                let encode = |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect();
+                let mut out = Vec::new();
+                for (name, value) in members {
+                    pairs(name, declared(name).and_then(|field| field.separator), value, encode, &mut out);
+                }
+                bytes("application/x-www-form-urlencoded", out.join("&").into())
+            }
+            Encoding::Multipart => {
+                Self::Multipart(members.flat_map(|(name, value)| parts(name, declared(name), value)).collect())
+            }
+        }
+    }
+
+    /// A body is attached anew for each attempt, since a multipart one cannot be cloned.
+    pub(super) fn attach(&self, request: RequestBuilder, method: &str) -> reqwest::Result<RequestBuilder> {
+        Ok(match self {
+            // Some proxies answer 411 to a POST that states no length.
+            Self::None if matches!(method, "POST" | "PUT" | "PATCH") => request.header(CONTENT_LENGTH, 0),
+            Self::None => request,
+            Self::Bytes { media_type, content } => request.header(CONTENT_TYPE, media_type).body(content.clone()),
+            Self::Multipart(parts) => {
+                let mut form = multipart::Form::new().percent_encode_noop();
+                for (name, part) in parts {
+                    form = form.part(quoted_name(name), part.to_multipart()?);
+                }
+                request.multipart(form)
+            }
+        })
+    }
+}
+
+fn parts(name: &str, field: Option<&Field>, value: &Value) -> Vec<(String, Part)> {
+    let all = items(value).iter();
+    let parts = match field.map(|field| (field.place, field.separator)) {
+        Some((Place::Upload, _)) => all.filter(|file| !file.is_null()).cloned().map(Part::File).collect(),
+        Some((_, Some(separator))) => vec![Part::Text(all.map(text_of).collect::<Vec<_>>().join(separator))],
+        _ => all.map(|item| Part::Text(text_of(item).into_owned())).collect(),
+    };
+    parts.into_iter().map(|part| (name.to_owned(), part)).collect()
+}
+
+/// As browsers escape a name in a multipart header.
+fn quoted_name(name: &str) -> String {
+    name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+impl Part {
+    fn to_multipart(&self) -> reqwest::Result<multipart::Part> {
+        match self {
+            Self::Text(text) => Ok(multipart::Part::text(text.clone())),
+            Self::File(file) => multipart::Part::bytes(File::bytes(file))
+                .file_name(quoted_name(file["name"].as_str().unwrap_or("file")))
+                .mime_str(file["mediaType"].as_str().unwrap_or("application/octet-stream")),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! When to log in: on first need, once for all who wait, ahead of expiry, and not again soon after a rejection.
+
+use std::sync::{Arc, RwLock};
+use std::time::Duration;
+
+use reqwest::header::HeaderValue;
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use super::reply::{Failure, Kind};
+
+/// Backends lock an account after a few wrong passwords, and a model retries eagerly.
+const PAUSE_AFTER_REJECTION: Duration = Duration::from_secs(300);
+
+#[derive(Default)]
+pub(super) struct Session {
+    token: RwLock<Option<Arc<Token>>>,
+    /// Held while logging in.
+    last_failure: Mutex<Option<(Instant, Failure)>>,
+}
+
+pub(super) struct Token {
+    pub header: HeaderValue,
+    renew_at: Option<Instant>,
+}
+
+impl Token {
+    pub fn new(header: HeaderValue, refresh_after: Option<Duration>, life: Option<Duration>) -> Self {
+        let ahead_of_expiry = life.map(|life| life - (life / 10).min(Duration::from_secs(60)));
+        let use_for = refresh_after.into_iter().chain(ahead_of_expiry).min();
+        Self { header, renew_at: use_for.and_then(|time| Instant::now().checked_add(time)) }
+    }
+}
+
+impl Session {
+    /// A token other than `refused`. `log_in` runs only if there is none.
+    pub async fn token<F: Future<Output = Result<Token, Failure>>>(
+        &self,
+        refused: Option<&Arc<Token>>,
+        log_in: impl FnOnce() -> F,
+    ) -> Result<Arc<Token>, Failure> {
+        if let Some(refused) = refused {
+            self.token.write().unwrap().take_if(|token| Arc::ptr_eq(token, refused));
+        }
+        if let Some(token) = self.fresh() {
+            return Ok(token);
+        }
+        let asked = Instant::now();
+        let mut last_failure = self.last_failure.lock().await;
+        if let Some(token) = self.fresh() {
+            return Ok(token);
+        }
+        if let Some((time, failure)) = &*last_failure
+            && (*time > asked || failure.kind == Kind::Refused && time.elapsed() < PAUSE_AFTER_REJECTION)
+        {
+            return Err(failure.clone());
+        }
+        let token = log_in().await.map(Arc::new);
+        *last_failure = token.as_ref().err().map(|failure| (Instant::now(), failure.clone()));
+        token.inspect(|token| *self.token.write().unwrap() = Some(token.clone()))
+    }
+
+    /// New credentials deserve a new try.
+    pub async fn forget_failure(&self) {
+        *self.last_failure.lock().await = None;
+    }
+
+    fn fresh(&self) -> Option<Arc<Token>> {
+        self.token.read().unwrap().clone().filter(|token| token.renew_at.is_none_or(|time| Instant::now() < time))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    use tokio::time::advance;
+
+    use super::*;
+
+    const HOUR: Duration = Duration::from_secs(3600);
+    const SECOND: Duration = Duration::from_secs(1);
+
+    /// Asks for a token, and gives the number of logins so far.
+    async fn logins(session: &Session, count: &AtomicUsize, answer: Result<(Duration, Duration), Kind>) -> usize {
+        let log_in = || async {
+            count.fetch_add(1, SeqCst);
+            let (refresh_after, life) = answer.map_err(|kind| Failure::new(kind, "no", ""))?;
+            Ok(Token::new(HeaderValue::from_static("t"), Some(refresh_after), Some(life)))
+        };
+        assert_eq!(session.token(None, log_in).await.is_ok(), answer.is_ok());
+        count.load(SeqCst)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_token_is_renewed_at_the_stated_time_or_ahead_of_its_own_end() {
+        for (life, renewal) in [(24 * HOUR, 23 * HOUR), (HOUR, HOUR - 60 * SECOND), (100 * SECOND, 90 * SECOND)] {
+            let (session, count, answer) = (Session::default(), AtomicUsize::new(0), Ok((23 * HOUR, life)));
+            assert_eq!(logins(&session, &count, answer).await, 1);
+            advance(renewal - SECOND).await;
+            assert_eq!(logins(&session, &count, answer).await, 1);
+            advance(SECOND).await;
+            assert_eq!(logins(&session, &count, answer).await, 2);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_rejected_password_rests_but_an_outage_does_not() {
+        let (session, count) = (Session::default(), AtomicUsize::new(0));
+        assert_eq!(logins(&session, &count, Err(Kind::Unclear)).await, 1);
+        assert_eq!(logins(&session, &count, Err(Kind::Refused)).await, 2);
+        advance(PAUSE_AFTER_REJECTION - SECOND).await;
+        assert_eq!(logins(&session, &count, Err(Kind::Refused)).await, 2);
+        advance(SECOND).await;
+        assert_eq!(logins(&session, &count, Err(Kind::Refused)).await, 3);
+    }
+}

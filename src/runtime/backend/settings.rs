@@ -1,0 +1,154 @@
+//! The `${NAME}` settings of a spec, and the credentials made from them.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+
+use crate::runtime::api::{self, Address, Basic, LoginValue, Piece, Template};
+use crate::runtime::text::url_encoded;
+
+pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+#[derive(Clone)]
+pub struct Settings {
+    spec: &'static api::Backend,
+    values: BTreeMap<&'static str, SecretString>,
+}
+
+/// What goes with every request, the login's token aside.
+pub struct Credentials {
+    pub headers: HeaderMap,
+    /// Encoded `name=value` pairs.
+    pub query: Vec<String>,
+}
+
+impl Settings {
+    /// Names all the missing ones at once.
+    pub fn read(spec: &'static api::Backend, environment: Environment, needs_base_url: bool) -> Result<Self> {
+        let get = |name| environment(name).filter(|value| !value.is_empty());
+        let values = names(spec, true).into_iter().filter_map(|(name, _)| Some((name, get(name)?.into()))).collect();
+        let settings = Self { spec, values };
+        let mut missing = required(spec, needs_base_url);
+        missing.retain(|name| !settings.values.contains_key(name));
+        if !missing.is_empty() {
+            bail!("missing settings: {}. Set them in the server's environment", missing.join(", "));
+        }
+        Ok(settings)
+    }
+
+    pub fn with(mut self, name: &'static str, value: &str) -> Self {
+        self.values.insert(name, value.into());
+        self
+    }
+
+    pub fn fill(&self, template: Template) -> String {
+        let text = |piece: &Piece| match piece {
+            Piece::Text(text) => *text,
+            Piece::Setting { name, default, .. } => self.get(name, *default).unwrap_or_default(),
+        };
+        template.iter().map(text).collect()
+    }
+
+    /// What expressions see as `env`.
+    pub fn public(&self) -> Value {
+        self.spec.env.iter().map(|(name, default)| (*name, self.get(name, *default))).collect()
+    }
+
+    pub fn secrets(&self) -> Vec<String> {
+        let mut secrets = Vec::new();
+        for piece in templates(self.spec, true).into_iter().flatten() {
+            if let Piece::Setting { name, default, secret: true } = piece {
+                secrets.extend(self.get(name, *default).map(|secret| secret.trim().to_owned()));
+            }
+        }
+        let login = self.spec.login.as_ref().and_then(|login| login.basic.as_ref());
+        secrets.extend(self.spec.basic.iter().chain(login).map(|basic| self.basic_token(basic)));
+        secrets
+    }
+
+    pub fn credentials(&self) -> Result<Credentials> {
+        let mut headers = HeaderMap::new();
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, */*;q=0.8"));
+        headers.insert(USER_AGENT, HeaderValue::from_static(concat!("toolspec/", env!("CARGO_PKG_VERSION"))));
+        for (name, template) in self.spec.headers {
+            let value = secret_header(&self.fill(template)).with_context(|| {
+                format!(
+                    "the {name} header cannot hold a line break or control character. Check {}",
+                    named_in([*template])
+                )
+            })?;
+            headers.insert(HeaderName::try_from(*name)?, value);
+        }
+        headers.extend(self.spec.basic.iter().filter_map(|basic| Some((AUTHORIZATION, self.basic_header(basic)?))));
+        let pair = |(name, template): &(&str, Template)| [name, &*self.fill(template)].map(url_encoded).join("=");
+        Ok(Credentials { headers, query: self.spec.query.iter().map(pair).collect() })
+    }
+
+    pub fn basic_header(&self, basic: &Basic) -> Option<HeaderValue> {
+        secret_header(&format!("Basic {}", self.basic_token(basic)))
+    }
+
+    fn basic_token(&self, basic: &Basic) -> String {
+        BASE64_STANDARD.encode(format!("{}:{}", self.fill(basic.username), self.fill(basic.password)))
+    }
+
+    fn get(&self, name: &str, default: Option<&'static str>) -> Option<&str> {
+        self.values.get(name).map(ExposeSecret::expose_secret).or(default)
+    }
+}
+
+pub fn secret_header(text: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::try_from(text.trim()).ok()?;
+    value.set_sensitive(true);
+    Some(value)
+}
+
+/// The settings that have no default.
+pub fn required(spec: &'static api::Backend, with_base_url: bool) -> Vec<&'static str> {
+    names(spec, with_base_url).into_iter().filter(|(_, default)| default.is_none()).map(|(name, _)| name).collect()
+}
+
+/// The settings to check when the backend rejects the credentials.
+pub fn credential_names(spec: &'static api::Backend) -> String {
+    named_in(templates(spec, false))
+}
+
+pub fn named_in(templates: impl IntoIterator<Item = Template>) -> String {
+    let names: Vec<_> = templates.into_iter().flat_map(settings_of).map(|(name, _)| name).collect();
+    if names.is_empty() { "the spec's backend section".into() } else { names.join(", ") }
+}
+
+fn names(spec: &'static api::Backend, with_base_url: bool) -> Vec<(&'static str, Option<&'static str>)> {
+    let all = templates(spec, with_base_url).into_iter().flat_map(settings_of).chain(spec.env.iter().copied());
+    all.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}
+
+fn settings_of(template: Template) -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
+    template.iter().filter_map(|piece| match piece {
+        Piece::Setting { name, default, .. } => Some((*name, *default)),
+        Piece::Text(_) => None,
+    })
+}
+
+fn templates(spec: &'static api::Backend, with_base_url: bool) -> Vec<Template> {
+    let mut all: Vec<Template> = with_base_url.then_some(spec.base_url).into_iter().collect();
+    all.extend(spec.headers.iter().chain(spec.query).map(|(_, template)| *template));
+    let login = spec.login.as_ref();
+    for basic in spec.basic.iter().chain(login.and_then(|login| login.basic.as_ref())) {
+        all.extend([basic.username, basic.password]);
+    }
+    if let Some(Address::Url(url)) = login.map(|login| &login.address) {
+        all.push(url);
+    }
+    for (_, value) in login.iter().flat_map(|login| login.body) {
+        if let LoginValue::Text(template) = value {
+            all.push(template);
+        }
+    }
+    all
+}

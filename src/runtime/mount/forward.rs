@@ -1,0 +1,182 @@
+//! One call of a mounted server's tool.
+
+use std::time::Duration;
+
+use rmcp::ServiceError;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ContentBlock, ResourceContents, ServerResult,
+};
+use rmcp::service::PeerRequestOptions;
+use serde_json::Value;
+
+use super::{Mounted, RemoteTool, not_started};
+use crate::runtime::api::Effect;
+use crate::runtime::approval::question::Phraser;
+use crate::runtime::call::{Call, Stop};
+use crate::runtime::decimal::canonical;
+use crate::runtime::guard::{self, DO_NOT_REPEAT, Guard, Plan};
+use crate::runtime::json;
+use crate::runtime::mask::{Masker, sounds_secret};
+use crate::runtime::outcome::{Attachment, Outcome, Status, Violation};
+use crate::runtime::store::audit::Sent;
+use crate::runtime::text::{MASK, collect_scalars, excerpt, one_line};
+
+/// After a call has timed out, this tells a slow tool from a server that has hung.
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub async fn run(call: &Call, mounted: &Mounted, tool: &RemoteTool, arguments: Value) -> Stop {
+    if !arguments.is_object() {
+        return vec![Violation::new("type", "The arguments must be an object.", "Give them as an object.")].into();
+    }
+    let (mut shown, mut secrets, mut masker) = (arguments.clone(), Vec::new(), call.server.masker());
+    hide_secrets(&mut shown, &mut secrets);
+    masker.add(&secrets);
+    let mut forward = Forward { call, mounted, tool, arguments, shown, masker };
+    if tool.effect == Effect::Read {
+        // Only a read is tried again when the server dies under it.
+        let outcome = match forward.attempt().await {
+            Err(_) if !forward.mounted.is_running().await => forward.attempt().await,
+            first => first,
+        };
+        let outcome = outcome.unwrap_or_else(|cause| Outcome::error(Status::Failed, cause, "Try again later."));
+        return outcome.masked(&forward.masker).into();
+    }
+    let subject = call.subject(&tool.definition.name, &forward.shown, &forward.masker);
+    let secrets = if secrets.is_empty() { String::new() } else { canonical(&forward.arguments) };
+    Guard { call, target: subject.digest.clone(), subject, secrets }.run(&mut forward).await
+}
+
+/// Another server's schema does not say what is secret, so the names must.
+fn hide_secrets(value: &mut Value, secrets: &mut Vec<String>) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| hide_secrets(item, secrets)),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                if sounds_secret(name) && field.is_string() {
+                    collect_scalars(&std::mem::replace(field, MASK.into()), secrets);
+                }
+                hide_secrets(field, secrets);
+            }
+        }
+        _ => {}
+    }
+}
+
+struct Forward<'a> {
+    call: &'a Call,
+    mounted: &'a Mounted,
+    tool: &'a RemoteTool,
+    arguments: Value,
+    shown: Value,
+    masker: Masker,
+}
+
+impl Forward<'_> {
+    /// The error is for a call that went out and got no answer.
+    async fn attempt(&mut self) -> Result<Outcome, String> {
+        let child = match self.mounted.child().await {
+            Ok(child) => child,
+            Err(cause) => return Ok(not_started(&cause)),
+        };
+        self.masker.add_all_of(&child.secrets);
+        let mut params = CallToolRequestParams::new(self.tool.own_name.clone());
+        params.arguments = self.arguments.as_object().cloned();
+        let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
+        let options = PeerRequestOptions::with_timeout(self.mounted.timeout);
+        let answer = async { child.peer().send_request_with_option(request, options).await?.await_response().await };
+        let server = &self.mounted.entry.name;
+        match answer.await {
+            Ok(ServerResult::CallToolResult(result)) => Ok(self.outcome(result)),
+            Ok(_) => Err(format!("The server {server} answered with something other than a result.")),
+            Err(ServiceError::McpError(error)) => Ok(self.failure(&error.message)),
+            Err(ServiceError::ResponseTooLarge { .. }) => {
+                Err(format!("The result from {server} is over the limit (--max-reply-bytes)."))
+            }
+            Err(ServiceError::Timeout { timeout }) => {
+                if !child.is_healthy(PING_TIMEOUT).await {
+                    child.stop().await;
+                }
+                Err(format!("The server {server} did not answer within {timeout:?} (--timeout)."))
+            }
+            Err(_) => {
+                child.stop().await;
+                Err(format!("The server {server} ended during the call."))
+            }
+        }
+    }
+
+    fn outcome(&self, result: CallToolResult) -> Outcome {
+        let (mut texts, mut attachments) = (Vec::new(), Vec::new());
+        for block in result.content {
+            let mut attach = |media_type, base64| attachments.push(Attachment { media_type, base64 });
+            match block {
+                ContentBlock::Text(text) => texts.push(text.text),
+                ContentBlock::Image(image) => attach(image.mime_type, image.data),
+                ContentBlock::Audio(audio) => attach(audio.mime_type, audio.data),
+                ContentBlock::Resource(embedded) => match embedded.resource {
+                    ResourceContents::BlobResourceContents { mime_type, blob, .. } => {
+                        attach(mime_type.unwrap_or("application/octet-stream".into()), blob);
+                    }
+                    other => texts.push(json::to_text(&other)),
+                },
+                other => texts.push(json::to_text(&other)),
+            }
+        }
+        let text = texts.join("\n");
+        if result.is_error == Some(true) {
+            return self.failure(&text);
+        }
+        // Text stays text, even if it looks like JSON: it may be a file that the model will edit by its exact bytes.
+        let data = result
+            .structured_content
+            .filter(|_| texts.is_empty())
+            .map_or_else(|| json::to_text(&text), |data| data.to_string());
+        let outcome = match self.tool.effect {
+            Effect::Read => Outcome::new(Status::Ok),
+            _ => {
+                Outcome::new(Status::Unverified).with("reason", "Another MCP server ran it, and nothing was read back.")
+            }
+        };
+        Outcome { data: Some(self.masker.json(data)), attachments, ..outcome }
+    }
+
+    fn failure(&self, message: &str) -> Outcome {
+        let fix = format!("Correct what the server {} names, or tell the user.", one_line(&self.mounted.entry.name));
+        Outcome::error(Status::Failed, excerpt(&self.masker.text(message), 2000), fix)
+    }
+}
+
+impl guard::Write for Forward<'_> {
+    async fn prepare(&mut self, earlier: Option<&Sent>) -> Result<Plan, Outcome> {
+        let needs_yes = self.tool.effect != Effect::Reversible || earlier.is_some_and(Sent::is_unsettled);
+        let question = needs_yes.then(|| {
+            let (language, name) = (self.call.server.api.language, &self.tool.definition.name);
+            let phraser = Phraser { language, masker: &self.masker };
+            let actor = crate::runtime::store::Actor { backend: String::new(), ..self.call.actor.clone() };
+            let mut question = phraser.question(self.tool.definition.title.as_deref().unwrap_or(name), name, &actor);
+            question.notes.push(language.words().other_server.into());
+            phraser.add_call(&mut question, &self.shown, earlier);
+            question
+        });
+        // Two manifests may give one name to different servers.
+        let entry = &self.mounted.entry;
+        Ok(Plan {
+            question,
+            state: self.call.digest("server", &serde_json::json!([entry.command, entry.args, entry.cwd])),
+        })
+    }
+
+    async fn send(&mut self) -> Outcome {
+        self.attempt().await.unwrap_or_else(|cause| Outcome::error(Status::Unknown, cause, DO_NOT_REPEAT))
+    }
+
+    fn masker(&self) -> Masker {
+        self.masker.clone()
+    }
+}
+
+impl Mounted {
+    async fn is_running(&self) -> bool {
+        matches!(&*self.state.lock().await, super::State::Running(child) if child.is_running())
+    }
+}

@@ -1,0 +1,304 @@
+//! The one door. Every way in calls [`Server::call`], so none can skip a limit, a rule, an approval or the audit log.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::api::{Api, Effect};
+use super::approval::{Channel, Question};
+use super::backend::settings::Environment;
+use super::backend::{self, Backend};
+use super::budget::Budget;
+use super::call::{Call, Caller, Origin, Stop};
+use super::guard::DO_NOT_REPEAT;
+use super::mask::Masker;
+use super::outcome::{Attachment, Outcome, Status};
+use super::store::{self, Actor, Store};
+use super::toolsets::{Catalog, Target, on_demand};
+use super::{mount, read, text, write};
+
+pub struct Config {
+    pub backend: backend::Options,
+    /// Stands for the base URL in the store, where that changes from run to run.
+    pub backend_label: Option<&'static str>,
+    pub store: store::Location,
+    /// Whether `approve` needs `--store` to find it.
+    pub store_was_named: bool,
+    pub budget: Budget,
+    pub ask_timeout: Option<Duration>,
+    pub approval_life: Duration,
+    pub max_in_flight: usize,
+    /// 0 lifts it.
+    pub max_writes_per_minute: usize,
+    pub read_only: bool,
+    /// Whether the client's own prompt stands in for our question.
+    pub client_confirms: bool,
+}
+
+pub struct Server {
+    pub api: &'static Api,
+    pub config: Config,
+    pub catalog: Catalog,
+    pub store: Store,
+    /// An error if settings are missing, which matters only when a tool of the spec is used.
+    pub backend: anyhow::Result<Backend>,
+    /// Fires at shutdown. Writes that are not yet sent stop there.
+    pub stopping: CancellationToken,
+    process: String,
+    in_flight: Arc<Semaphore>,
+    recent_writes: Mutex<HashMap<String, VecDeque<Instant>>>,
+    writes: TaskTracker,
+}
+
+pub enum Response {
+    Finished(Finished),
+    Ask { handle: String, question: Box<Question> },
+    UnknownTool { nearest: Option<String> },
+}
+
+pub struct Finished {
+    pub status: Status,
+    /// One compact JSON object, masked and within the budget.
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+    /// Seconds, if a limit on rate was the cause.
+    pub retry_after: Option<u64>,
+}
+
+impl Finished {
+    /// The result for a way in that has no content blocks: a reply that is not text goes into the object itself.
+    pub fn with_attachments(mut self) -> String {
+        if !self.attachments.is_empty() {
+            self.text.pop();
+            self.text.extend([r#","attachments":"#, &super::json::to_text(&self.attachments), "}"]);
+        }
+        self.text
+    }
+}
+
+impl Server {
+    /// Opens nothing and starts nothing.
+    pub fn new(api: &'static Api, config: Config, catalog: Catalog, environment: Environment) -> Arc<Self> {
+        Arc::new(Self {
+            api,
+            catalog,
+            store: Store::new(config.store.clone()),
+            backend: Backend::new(&api.backend, &config.backend, environment),
+            stopping: CancellationToken::new(),
+            process: format!("{}-{}", std::process::id(), &text::random_id()[..12]),
+            in_flight: Arc::new(Semaphore::new(config.max_in_flight)),
+            recent_writes: Mutex::default(),
+            writes: TaskTracker::new(),
+            config,
+        })
+    }
+
+    pub async fn call(
+        self: &Arc<Self>,
+        caller: &Arc<Caller>,
+        name: &str,
+        mut arguments: Value,
+        origin: &(dyn Fn() -> Origin + Sync),
+    ) -> Response {
+        let started = Instant::now();
+        // Gemini CLI adds this to every call.
+        arguments.as_object_mut().and_then(|arguments| arguments.shift_remove("wait_for_previous"));
+        let stop = match self.in_flight.clone().try_acquire_owned() {
+            Err(_) => {
+                let limit = self.config.max_in_flight;
+                Some(
+                    Outcome::throttled(
+                        format!("The limit of {limit} calls in flight (--max-in-flight) is reached."),
+                        1,
+                    )
+                    .into(),
+                )
+            }
+            Ok(permit) => match self.catalog.open_read(name, caller) {
+                Some(tool) => Some(self.read(tool, arguments).await.into()),
+                None if self.catalog.knows(name, self, caller) => {
+                    let (call, name) = (Call::new(self, caller, origin()), name.to_owned());
+                    // A task of its own, so that what was sent is read back and recorded even if the caller goes.
+                    let task = self.writes.spawn(async move {
+                        let _permit = permit;
+                        call.dispatch(&name, arguments).await
+                    });
+                    let crashed = |_| {
+                        Some(
+                            Outcome::error(
+                                Status::Unknown,
+                                "The server failed while it made this call.",
+                                DO_NOT_REPEAT,
+                            )
+                            .into(),
+                        )
+                    };
+                    task.await.unwrap_or_else(crashed)
+                }
+                None => None,
+            },
+        };
+        match stop {
+            Some(Stop::Done(outcome)) => {
+                let (status, ms) = (outcome.status.name(), started.elapsed().as_millis() as u64);
+                tracing::info!(tool = %text::one_line(name), status, caller = caller.name, ms, "call");
+                Response::Finished(self.finish(outcome))
+            }
+            Some(Stop::Ask { handle, question }) => Response::Ask { handle, question },
+            None => Response::UnknownTool { nearest: self.catalog.nearest(name, self, caller) },
+        }
+    }
+
+    pub fn finish(&self, outcome: Outcome) -> Finished {
+        let retry_after = outcome.fields.get("retryAfter").and_then(Value::as_u64);
+        let mut outcome = self.config.budget.fit(outcome);
+        Finished {
+            status: outcome.status,
+            attachments: std::mem::take(&mut outcome.attachments),
+            text: outcome.into_text(),
+            retry_after,
+        }
+    }
+
+    /// The user at this machine, as the caller over stdio and the command line.
+    pub fn local_caller(&self) -> Arc<Caller> {
+        Arc::new(Caller {
+            name: local_user(),
+            holder: self.process.clone(),
+            read_only: false,
+            toolsets: None,
+            may_confirm: true,
+        })
+    }
+
+    pub fn actor(&self, caller: &Caller, client: &str) -> Actor {
+        let (process, backend) = (self.process.clone(), self.backend_id().into());
+        Actor { caller: caller.name.clone(), holder: caller.holder.clone(), client: client.into(), process, backend }
+    }
+
+    pub fn backend_id(&self) -> &str {
+        self.config.backend_label.or(self.backend.as_ref().ok().map(|backend| &*backend.id)).unwrap_or_default()
+    }
+
+    pub fn is_read_only_for(&self, caller: &Caller) -> bool {
+        self.config.read_only || caller.read_only
+    }
+
+    /// Waits for the writes that are under way.
+    pub async fn idle(&self) {
+        self.writes.close();
+        self.writes.wait().await;
+    }
+
+    /// Lets writes that were sent finish, and leaves nothing behind.
+    pub async fn shut_down(&self) {
+        self.stopping.cancel();
+        self.idle().await;
+        futures::future::join_all(self.catalog.mounted().map(|mounted| mounted.stop())).await;
+        if self.store.is_open() && self.catalog.any_off() {
+            let _ = self.store.end_grants(&self.process).await;
+        }
+        self.store.close().await;
+    }
+
+    pub(super) fn approve_command(&self) -> String {
+        match &self.config.store {
+            store::Location::Sqlite(path) if self.config.store_was_named => {
+                format!("toolspec-server approve --store {path:?}")
+            }
+            _ => "toolspec-server approve".into(),
+        }
+    }
+
+    pub(super) fn masker(&self) -> Masker {
+        self.backend.as_ref().map(Backend::masker).unwrap_or_default()
+    }
+
+    async fn read(&self, tool: &'static super::api::Tool, arguments: Value) -> Outcome {
+        match &self.backend {
+            Ok(backend) => read::run(backend, tool, arguments, self.config.budget).await,
+            Err(error) => not_set_up(error),
+        }
+    }
+
+    /// Counts attempts, sent or not: a model in a loop also floods the audit log and the person.
+    fn admit_write(&self, caller: &str) -> Result<(), Outcome> {
+        const MINUTE: Duration = Duration::from_secs(60);
+        let (limit, mut callers) = (self.config.max_writes_per_minute, self.recent_writes.lock().unwrap());
+        if limit > 0 {
+            let times = callers.entry(caller.into()).or_default();
+            times.drain(..times.partition_point(|time| time.elapsed() >= MINUTE));
+            if times.len() >= limit {
+                let error = format!("The limit of {limit} writes a minute (--max-writes-per-minute) is reached.");
+                return Err(Outcome::throttled(error, MINUTE.saturating_sub(times[0].elapsed()).as_secs() + 1));
+            }
+            times.push_back(Instant::now());
+        }
+        Ok(())
+    }
+}
+
+impl Call {
+    /// All but a plain read of a toolset that is on. `None` if there is no such tool.
+    async fn dispatch(&self, name: &str, arguments: Value) -> Option<Stop> {
+        let result = match name {
+            _ if self.server.catalog.toolset_of(name).is_some() => return self.run(name, arguments).await,
+            on_demand::FIND => on_demand::find_tools(self, &arguments).map(Stop::from),
+            on_demand::REQUEST => on_demand::request_toolset(self, &arguments).await.map(Stop::from),
+            _ => match on_demand::unwrap_use(&arguments) {
+                Ok((name, arguments)) => {
+                    Ok(self.run(&name, arguments).await.unwrap_or_else(|| on_demand::no_such_tool(self, &name)))
+                }
+                Err(violations) => Err(violations.into()),
+            },
+        };
+        Some(result.unwrap_or_else(|stop| stop))
+    }
+
+    async fn run(&self, name: &str, arguments: Value) -> Option<Stop> {
+        let server = &self.server;
+        let is_answer = matches!(self.origin.channel, Channel::RoundTrip { handle: Some(_), .. });
+        let admitted = || if is_answer { Ok(()) } else { server.admit_write(&self.caller.name) };
+        let target = match self.pass_gate(name).await? {
+            Ok(target) => target,
+            Err(refusal) => {
+                return Some(
+                    match server.catalog.tool(name).filter(|tool| tool.effect != Effect::Read && admitted().is_ok()) {
+                        Some(tool) => {
+                            write::refuse(self, name, &write::loggable(tool, &arguments), refusal, &server.masker())
+                                .await
+                        }
+                        None => refusal.into(),
+                    },
+                );
+            }
+        };
+        if let Err(throttled) = if target.is_read() { Ok(()) } else { admitted() } {
+            return Some(throttled.into());
+        }
+        Some(match (target, &server.backend) {
+            (Target::Spec(tool), _) if tool.effect == Effect::Read => server.read(tool, arguments).await.into(),
+            (Target::Spec(tool), Ok(backend)) => write::run(self, backend, tool, &arguments).await,
+            (Target::Spec(_), Err(error)) => not_set_up(error).into(),
+            (Target::Mounted(mounted, tool), _) => mount::run(self, mounted, &tool, arguments).await,
+        })
+    }
+}
+
+/// A key's name cannot hold a colon, so the two never meet in the store.
+pub fn local_user() -> String {
+    format!("local:{}", text::one_line(&std::env::var("USER").unwrap_or_else(|_| "user".into())))
+}
+
+fn not_set_up(error: &anyhow::Error) -> Outcome {
+    Outcome::error(
+        Status::Failed,
+        format!("Nothing was sent: {error:#}."),
+        "Ask a person to correct that and restart the server.",
+    )
+}

@@ -1,0 +1,222 @@
+//! The audit log. A write is one row: `unknown` from just before it is sent until its outcome is recorded.
+
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+use sqlx::any::AnyRow;
+use sqlx::{Any, AssertSqlSafe, Executor, Row};
+
+use super::leases::Lease;
+use super::{Actor, Approver, Result, Store, now};
+use crate::runtime::json;
+use crate::runtime::outcome::Status;
+
+pub const EVENTS: [&str; 5] = ["write", "refusal", "approval", "grant", "prune"];
+
+/// What a call is, as far as the store is concerned.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    /// For a grant, the toolset.
+    pub tool: String,
+    /// JSON text, masked.
+    pub arguments: String,
+    /// The same for the same backend, tool and arguments.
+    pub digest: String,
+}
+
+pub struct Entry<'a> {
+    pub event: &'static str,
+    pub status: &'a str,
+    pub actor: &'a Actor,
+    pub subject: &'a Subject,
+    pub approver: Option<&'a Approver>,
+    /// JSON text, or empty.
+    pub detail: &'a str,
+}
+
+#[derive(Serialize)]
+pub struct Record {
+    pub id: i64,
+    #[serde(serialize_with = "as_time")]
+    pub time: i64,
+    pub event: String,
+    pub tool: String,
+    pub status: String,
+    #[serde(serialize_with = "as_json")]
+    pub arguments: String,
+    pub caller: String,
+    pub client: String,
+    pub process: String,
+    pub backend: String,
+    #[serde(serialize_with = "as_json")]
+    pub approval: String,
+    #[serde(serialize_with = "as_json")]
+    pub detail: String,
+}
+
+#[derive(Clone, Default)]
+pub struct Filter {
+    pub event: Option<String>,
+    pub tool: Option<String>,
+    pub status: Option<String>,
+    pub caller: Option<String>,
+}
+
+/// Where a page of the log starts, by id, and which way it runs.
+#[derive(Clone, Copy)]
+pub enum Start {
+    OldestAfter(i64),
+    NewestBefore(i64),
+}
+
+/// An earlier write of the same call.
+pub struct Sent {
+    pub id: i64,
+    pub time: i64,
+    pub status: String,
+}
+
+impl Store {
+    /// For what was refused: nothing depends on it being on disk.
+    pub async fn note(&self, entry: &Entry<'_>) -> Result<()> {
+        entry.insert(self.quick().await?).await.map(drop)
+    }
+
+    /// Records a write and spends its approval, both or neither. `None` if the lease or the approval is gone.
+    pub async fn record_intent(&self, entry: &Entry<'_>, lease: &Lease, approval: Option<&str>) -> Result<Option<i64>> {
+        let mut transaction = self.durable().await?.begin().await?;
+        if !lease.is_held(&mut *transaction).await? {
+            return Ok(None);
+        }
+        let id = entry.insert(&mut *transaction).await?;
+        if let Some(approval) = approval
+            && !super::requests::spend(&mut *transaction, approval, id).await?
+        {
+            return Ok(None);
+        }
+        transaction.commit().await?;
+        Ok(Some(id))
+    }
+
+    /// If a power cut loses this, the row reads `unknown`, which is true.
+    pub async fn record_outcome(&self, id: i64, status: Status, detail: &str) -> Result<()> {
+        let query = sqlx::query("UPDATE audit SET status = $1, detail = $2 WHERE id = $3");
+        query.bind(status.name()).bind(detail).bind(id).execute(self.quick().await?).await?;
+        Ok(())
+    }
+
+    pub async fn outcome_of(&self, id: i64) -> Result<Option<String>> {
+        let query = sqlx::query_scalar("SELECT detail FROM audit WHERE id = $1 AND detail <> ''");
+        Ok(query.bind(id).fetch_optional(self.quick().await?).await?)
+    }
+
+    pub async fn last_sent(&self, digest: &str) -> Result<Option<Sent>> {
+        let query = "SELECT id, time, status FROM audit WHERE event = 'write' AND digest = $1 ORDER BY id DESC LIMIT 1";
+        let row = sqlx::query_as(query).bind(digest).fetch_optional(self.quick().await?).await?;
+        Ok(row.map(|(id, time, status)| Sent { id, time, status }))
+    }
+
+    pub async fn audit(&self, filter: &Filter, start: Start, limit: i64) -> Result<Vec<Record>> {
+        let (id, relation, order) = match start {
+            Start::OldestAfter(id) => (id, ">", "ASC"),
+            Start::NewestBefore(id) => (id, "<", "DESC"),
+        };
+        let all =
+            [("event", &filter.event), ("tool", &filter.tool), ("status", &filter.status), ("caller", &filter.caller)];
+        let wanted: Vec<_> = all.into_iter().filter_map(|(column, value)| Some((column, value.as_deref()?))).collect();
+        let conditions: String =
+            wanted.iter().zip(3..).map(|((column, _), n)| format!(" AND {column} = ${n}")).collect();
+        let sql = format!(
+            "SELECT id, time, event, tool, status, arguments, caller, client, process, backend, approval, detail
+             FROM audit WHERE id {relation} $1{conditions} ORDER BY id {order} LIMIT $2"
+        );
+        let query = sqlx::query(AssertSqlSafe(sql)).bind(id).bind(limit);
+        let rows =
+            wanted.iter().fold(query, |query, (_, value)| query.bind(*value)).fetch_all(self.quick().await?).await?;
+        Ok(rows.iter().map(Record::of).collect::<sqlx::Result<_>>()?)
+    }
+
+    /// Deletes what is older than `time`, but for writes that never settled: a repeat of those still needs a yes.
+    pub async fn prune(&self, time: i64, actor: &Actor) -> Result<u64> {
+        let pool = self.durable().await?;
+        let mut deleted = 0;
+        loop {
+            // In batches, so that writes get their turn.
+            let batch = sqlx::query(
+                "DELETE FROM audit WHERE id IN
+                 (SELECT id FROM audit WHERE time < $1 AND status <> 'unknown' ORDER BY id LIMIT 5000)",
+            );
+            match batch.bind(time).execute(pool).await?.rows_affected() {
+                0 => break,
+                count => deleted += count,
+            }
+        }
+        sqlx::query("DELETE FROM requests WHERE expires < $1").bind(time.min(now())).execute(pool).await?;
+        let arguments = serde_json::json!({ "before": format_time(time), "deleted": deleted }).to_string();
+        let subject = Subject { tool: String::new(), arguments, digest: String::new() };
+        Entry { event: "prune", status: "ok", actor, subject: &subject, approver: None, detail: "" }
+            .insert(pool)
+            .await?;
+        Ok(deleted)
+    }
+}
+
+impl Entry<'_> {
+    pub(super) async fn insert(&self, database: impl Executor<'_, Database = Any>) -> Result<i64> {
+        let Self { event, status, actor, subject, approver, detail } = *self;
+        let query = sqlx::query_scalar(
+            "INSERT INTO audit (time, event, tool, status, arguments, caller, client, process, backend, digest, approval, detail)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id",
+        );
+        let approval = approver.map(json::to_text).unwrap_or_default();
+        let Actor { caller, client, process, backend, .. } = actor;
+        let texts = [
+            event,
+            &subject.tool,
+            status,
+            &subject.arguments,
+            caller,
+            client,
+            process,
+            backend,
+            &subject.digest,
+            &approval,
+            detail,
+        ];
+        // Read to the end: SQLite commits only when the statement is done.
+        let ids: Vec<i64> =
+            texts.into_iter().fold(query.bind(now()), |query, text| query.bind(text)).fetch_all(database).await?;
+        Ok(ids[0])
+    }
+}
+
+impl Record {
+    fn of(row: &AnyRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            id: row.try_get(0)?,
+            time: row.try_get(1)?,
+            event: row.try_get(2)?,
+            tool: row.try_get(3)?,
+            status: row.try_get(4)?,
+            arguments: row.try_get(5)?,
+            caller: row.try_get(6)?,
+            client: row.try_get(7)?,
+            process: row.try_get(8)?,
+            backend: row.try_get(9)?,
+            approval: row.try_get(10)?,
+            detail: row.try_get(11)?,
+        })
+    }
+}
+
+/// RFC 3339, in UTC.
+pub fn format_time(time: i64) -> String {
+    format!("{:.3}", jiff::Timestamp::from_millisecond(time).unwrap_or_default())
+}
+
+fn as_time<S: Serializer>(time: &i64, out: S) -> std::result::Result<S::Ok, S::Error> {
+    out.serialize_str(&format_time(*time))
+}
+
+fn as_json<S: Serializer>(text: &str, out: S) -> std::result::Result<S::Ok, S::Error> {
+    serde_json::from_str::<&RawValue>(text).ok().serialize(out)
+}

@@ -1,0 +1,128 @@
+//! Approvals, grants, leases and the audit log, in SQLite or PostgreSQL. Only `open` knows which.
+
+pub mod audit;
+pub mod grants;
+pub mod leases;
+mod open;
+pub mod requests;
+
+use std::time::Duration;
+
+use serde::Serialize;
+use sqlx::AnyPool;
+use tokio::sync::OnceCell;
+
+pub use self::open::Location;
+use super::outcome::{Outcome, Status};
+
+pub struct Store {
+    location: Location,
+    pools: OnceCell<Pools>,
+    turns: leases::Turns,
+}
+
+struct Pools {
+    /// A commit is on disk before it returns.
+    durable: AnyPool,
+    /// A commit outlives a crash of the process, but maybe not a power cut. For what moves no money.
+    quick: AnyPool,
+}
+
+/// Who a row is about.
+#[derive(Clone, Debug, Serialize)]
+pub struct Actor {
+    pub caller: String,
+    /// Whom grants belong to: one process over stdio, one key over HTTP.
+    #[serde(skip)]
+    pub holder: String,
+    pub client: String,
+    pub process: String,
+    pub backend: String,
+}
+
+/// Who decided, and through what.
+#[derive(Clone, Debug, Serialize)]
+pub struct Approver {
+    pub by: String,
+    pub via: String,
+}
+
+#[derive(Debug)]
+pub struct Error(String);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Store {
+    /// It is opened on first need, and again after a failure to open.
+    pub fn new(location: Location) -> Self {
+        Self { location, pools: OnceCell::new(), turns: leases::Turns::default() }
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.pools.initialized()
+    }
+
+    pub async fn close(&self) {
+        if let Some(pools) = self.pools.get() {
+            pools.quick.close().await;
+            pools.durable.close().await;
+        }
+    }
+
+    async fn durable(&self) -> Result<&AnyPool> {
+        Ok(&self.pools().await?.durable)
+    }
+
+    async fn quick(&self) -> Result<&AnyPool> {
+        Ok(&self.pools().await?.quick)
+    }
+
+    async fn pools(&self) -> Result<&Pools> {
+        let open = || Box::pin(self.location.open());
+        self.pools.get_or_try_init(open).await.map_err(|Error(cause)| Error(format!("{}: {cause}", self.location)))
+    }
+}
+
+/// Milliseconds since 1970.
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+fn millis(duration: Duration) -> i64 {
+    duration.as_millis().min(i64::MAX as u128 / 4) as i64
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "the store cannot be used ({})", self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        match error {
+            sqlx::Error::PoolTimedOut => Self("the database did not answer".into()),
+            other => Self(other.to_string()),
+        }
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<Error> for Outcome {
+    fn from(error: Error) -> Self {
+        tracing::error!("{error}");
+        let error = format!("Nothing was sent, because it could not be recorded: {error}.");
+        Outcome::error(Status::Failed, error, "Ask a person to check the store (--store). Reads still work.")
+    }
+}
