@@ -2,5 +2,5 @@
 
 pub mod compiler;
 pub mod runtime;
-
 pub mod sandbox;
+pub mod serve;

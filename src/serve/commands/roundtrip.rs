@@ -1,0 +1,104 @@
+//! `roundtrip`: changes something with each reversible tool, and puts it back.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures::future::BoxFuture;
+use serde_json::Value;
+
+use super::call::{at_the_terminal, once};
+use super::{say, shell_quoted};
+use crate::runtime::api::{Effect, Tool};
+use crate::runtime::approval::{Answer, Asker, Channel, Question, TERMINAL};
+use crate::runtime::arguments::{Arguments, Form};
+use crate::runtime::outcome::{Outcome, Status};
+use crate::runtime::server::Server;
+use crate::runtime::toolsets::Target;
+use crate::runtime::{examples, json, write};
+use crate::serve::terminal::Terminal;
+
+pub async fn run(server: &Arc<Server>, yes: bool) -> Result<bool> {
+    let mut plan = Vec::new();
+    say(format!("On {}, each of these is sent, read back, undone and read back again:", server.backend_id()))?;
+    for (_, target) in server.tools_in_view(&server.local_caller()).await {
+        let Target::Spec(tool @ Tool { effect: Effect::Reversible, .. }) = target else { continue };
+        match examples::valid(tool).find_map(|example| Arguments::decode(tool, &example).ok()) {
+            Some(arguments) => {
+                say(format!("  {} {}", tool.name, json::to_text(&arguments.to(Form::Shown))))?;
+                plan.push((tool, arguments));
+            }
+            None => say(format!("  (not {}: it has no valid example)", tool.name))?,
+        }
+    }
+    if !yes && !plan.is_empty() {
+        let terminal =
+            Terminal::attached().context("roundtrip asks before it writes. Run it in a terminal, or give --yes")?;
+        if !terminal.agrees("Go ahead?").await {
+            say("Nothing was sent.")?;
+            return Ok(false);
+        }
+    }
+    crate::serve::stop_on_signal(server)?;
+    let mut all_well = true;
+    for (tool, arguments) in &plan {
+        if server.stopping.is_cancelled() {
+            say("Interrupted.")?;
+            return Ok(false);
+        }
+        all_well &= there_and_back(server, tool, arguments).await?;
+    }
+    Ok(all_well)
+}
+
+async fn there_and_back(server: &Arc<Server>, tool: &'static Tool, arguments: &Arguments) -> Result<bool> {
+    let name = tool.name;
+    let backend = server.backend.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
+    let fail = |what: &str, result: &str| say(format!("FAIL  {name}: {what}: {result}")).map(|()| false);
+    let original = match write::read_target(backend, tool, arguments).await {
+        Ok(original) => original,
+        Err(outcome) => return Ok(fail("its target cannot be read", &outcome.to_text())?),
+    };
+    let changed =
+        once(server, name, arguments.to(Form::Model).into(), "roundtrip", &|| Channel::Direct(Box::new(NeverAsk)))
+            .await?;
+    let result = Outcome::from_text(&changed.text).context("a result is JSON")?;
+    let Some(undo) = result.fields.get("undo") else {
+        return Ok(match changed.status {
+            Status::Verified => say(format!("skip  {name}: its example changes nothing here")).map(|()| true)?,
+            Status::Declined if !server.stopping.is_cancelled() => {
+                say(format!("skip  {name}: this call needs a person's yes")).map(|()| true)?
+            }
+            Status::Invalid | Status::Failed | Status::Declined => fail("nothing was changed", &changed.text)?,
+            _ => fail(&format!("check the target, which was {}", json::to_text(&original)), &changed.text)?,
+        });
+    };
+    let undo_tool = undo["tool"].as_str().unwrap_or_default();
+    let restore = format!("toolspec-server call {undo_tool} {}", shell_quoted(&undo["arguments"].to_string()));
+    // Said now, in case the process is killed before the undo.
+    say(format!("      {name}: changed; undoing with: {restore}"))?;
+    let undone = once(server, undo_tool, undo["arguments"].clone(), "roundtrip", &at_the_terminal).await?;
+    let now = write::read_target(backend, tool, arguments).await.ok().flatten();
+    if undone.status != Status::Verified || !json::equal(&Value::from(now), &original.into()) {
+        fail("it was NOT restored", &undone.text)?;
+        say(format!("To restore it, run: {restore}"))?;
+        return Ok(false);
+    }
+    if changed.status != Status::Verified {
+        return Ok(fail("it is restored, but the change was not as asked", &changed.text)?);
+    }
+    say(format!("ok    {name}: changed, verified, undone, verified"))?;
+    Ok(true)
+}
+
+/// A reversible call that needs a yes may be one that cannot be undone, so it is left out.
+struct NeverAsk;
+
+impl Asker for NeverAsk {
+    fn via(&self) -> &'static str {
+        TERMINAL
+    }
+
+    fn ask<'a>(&'a self, _: &'a Question) -> BoxFuture<'a, Answer> {
+        Box::pin(async { Answer::Withdrawn })
+    }
+}

@@ -1,0 +1,110 @@
+//! Puts a question to the person in an MCP client. The old era sends a request; the new one returns the question.
+
+use futures::future::BoxFuture;
+use rmcp::RoleServer;
+use rmcp::model::{
+    CallToolRequestParams, ElicitRequest, InputRequest, InputRequiredResult, ProtocolVersion, ServerRequest,
+};
+use rmcp::service::{Peer, PeerRequestOptions, RequestContext};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::Handler;
+use crate::runtime::approval::{Answer, Asker, Channel, ELICITATION, Question};
+use crate::runtime::store::requests::Verdict;
+
+const KEY: &str = "approval";
+
+pub fn channel(handler: &Handler, request: &CallToolRequestParams, context: &RequestContext<RoleServer>) -> Channel {
+    let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
+    let has_forms = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
+    if handler.server.config.client_confirms {
+        Channel::ClientPrompt
+    } else if !has_forms {
+        Channel::Store
+    } else if context.protocol_version().is_none_or(|version| ProtocolVersion::has_initialize(&version)) {
+        Channel::Direct(Box::new(Client { peer: context.peer.clone(), hung_up: handler.hung_up.clone() }))
+    } else {
+        let answer = request.input_responses.as_ref().and_then(|responses| responses.get(KEY)).map(answer);
+        Channel::RoundTrip { handle: request.request_state.clone(), answer }
+    }
+}
+
+pub fn input_required(handle: String, question: &Question) -> InputRequiredResult {
+    InputRequiredResult::new(Some([(KEY.into(), InputRequest::Elicitation(form(question)))].into()), Some(handle))
+}
+
+fn form(question: &Question) -> ElicitRequest {
+    let words = question.language.words();
+    let mut fields = json!({ "confirm": { "type": "boolean", "title": words.confirm } });
+    if question.offers_reads_only {
+        fields["readsOnly"] = json!({ "type": "boolean", "title": words.reads_only });
+    }
+    fields["pickedReason"] = json!({ "type": "string", "title": words.pick_reason, "enum": words.reasons });
+    fields["reason"] = json!({ "type": "string", "title": words.reason });
+    let schema = json!({ "type": "object", "properties": fields, "required": ["confirm"] });
+    let params = json!({ "mode": "form", "message": question.to_text(), "requestedSchema": schema });
+    ElicitRequest::new(serde_json::from_value(params).expect("it is a form"))
+}
+
+/// `accept` alone proves nothing: some clients accept an empty form on their own.
+fn answer(result: &Value) -> Answer {
+    let content = &result["content"];
+    let reasons: Vec<_> =
+        ["pickedReason", "reason"].iter().filter_map(|key| content[key].as_str()).filter(|it| !it.is_empty()).collect();
+    match (result["action"].as_str(), content["confirm"].as_bool()) {
+        (Some("accept"), Some(true)) if content["readsOnly"] == true => Answer::Given(Verdict::ReadsOnly),
+        (Some("accept"), Some(true)) => Answer::Given(Verdict::Yes),
+        (Some("cancel"), _) => Answer::Withdrawn,
+        (_, confirm) if confirm == Some(false) || !reasons.is_empty() => {
+            Answer::Given(Verdict::No { reason: reasons.join("; ") })
+        }
+        _ => Answer::Dismissed,
+    }
+}
+
+struct Client {
+    peer: Peer<RoleServer>,
+    hung_up: CancellationToken,
+}
+
+impl Asker for Client {
+    fn via(&self) -> &'static str {
+        ELICITATION
+    }
+
+    fn ask<'a>(&'a self, question: &'a Question) -> BoxFuture<'a, Answer> {
+        Box::pin(async {
+            let request = ServerRequest::ElicitRequest(form(question));
+            let Ok(mut open) = self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await
+            else {
+                return Answer::Withdrawn;
+            };
+            let mut retraction = Retraction(Some((self.peer.clone(), open.id.clone())));
+            let reply = tokio::select! {
+                biased;
+                reply = &mut open.rx => reply,
+                () = self.hung_up.cancelled() => return Answer::Withdrawn,
+            };
+            retraction.0 = None;
+            match reply {
+                Ok(Ok(result)) => answer(&serde_json::to_value(result).unwrap_or_default()),
+                Ok(Err(rmcp::ServiceError::McpError(_))) => Answer::Dismissed,
+                _ => Answer::Withdrawn,
+            }
+        })
+    }
+}
+
+/// Tells the client to close a question whose answer would no longer count.
+struct Retraction(Option<(Peer<RoleServer>, rmcp::model::RequestId)>);
+
+impl Drop for Retraction {
+    fn drop(&mut self) {
+        if let Some((peer, id)) = self.0.take() {
+            tokio::spawn(async move {
+                peer.notify_cancelled(rmcp::model::CancelledNotificationParam::new(Some(id), None)).await
+            });
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! MCP, in both eras of the protocol.
+
+mod elicit;
+mod lines;
+mod parse;
+mod stdio;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rmcp::model::{
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ResourceContents, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_util::sync::CancellationToken;
+
+use self::lines::Lines;
+use crate::runtime::call::{Caller, Origin};
+use crate::runtime::outcome::Attachment;
+use crate::runtime::server::{Finished, Response, Server};
+use crate::runtime::text::one_line;
+
+/// The list is fixed for the life of the process. A client that outlives it should ask again before long.
+const LIST_LIFE_MS: u64 = 300_000;
+
+pub async fn serve_stdio(server: &Arc<Server>, max_request_bytes: usize) -> Result<()> {
+    super::stop_on_signal(server)?;
+    serve(server.clone(), stdio::input()?, stdio::output()?, max_request_bytes).await
+}
+
+/// Serves one client until it hangs up or the server stops.
+pub async fn serve(
+    server: Arc<Server>,
+    input: Box<dyn AsyncRead + Send + Unpin>,
+    output: Box<dyn AsyncWrite + Send + Unpin>,
+    max_request_bytes: usize,
+) -> Result<()> {
+    let handler = Handler { caller: server.local_caller(), server: server.clone(), hung_up: CancellationToken::new() };
+    let (transport, written) = Lines::new(input, output, max_request_bytes, server, handler.hung_up.clone());
+    match handler.serve(transport).await {
+        Ok(service) => drop(service.waiting().await?),
+        // Clients start a server just to see that it starts.
+        Err(ServerInitializeError::ConnectionClosed(_)) => {}
+        Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {
+            anyhow::bail!("the client's first message was not a request")
+        }
+        Err(error) => return Err(error.into()),
+    }
+    written.await;
+    Ok(())
+}
+
+#[derive(Clone)]
+pub struct Handler {
+    pub server: Arc<Server>,
+    pub caller: Arc<Caller>,
+    /// Once it fires, no answer to a question can come.
+    pub hung_up: CancellationToken,
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
+        info.server_info = Implementation::new(self.server.api.name, env!("CARGO_PKG_VERSION"));
+        info.instructions = self.server.api.instructions.map(Into::into);
+        info
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = Box::pin(self.server.definitions(&self.caller)).await;
+        Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(LIST_LIFE_MS).with_cache_scope(CacheScope::Private))
+    }
+
+    async fn call_tool(
+        &self,
+        mut request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = request.arguments.take().unwrap_or_default().into();
+        let origin = || Origin {
+            client: context
+                .client_info()
+                .map(|client| format!("{} {}", client.name, client.version))
+                .unwrap_or_default(),
+            channel: elicit::channel(self, &request, &context),
+            cancelled: context.ct.clone(),
+        };
+        // Boxed, since rmcp moves this future several times.
+        match Box::pin(self.server.call(&self.caller, &request.name, arguments, &origin)).await {
+            Response::Finished(finished) => Ok(result(finished).into()),
+            Response::Ask { handle, question } => Ok(elicit::input_required(handle, &question).into()),
+            Response::UnknownTool { nearest } => {
+                Err(ErrorData::invalid_params(unknown_tool(&request.name, nearest), None))
+            }
+        }
+    }
+}
+
+pub fn unknown_tool(name: &str, nearest: Option<String>) -> String {
+    format!(
+        "There is no tool {}.{}",
+        one_line(name),
+        nearest.map(|near| format!(" Did you mean {near}?")).unwrap_or_default()
+    )
+}
+
+fn result(Finished { status, text, attachments, .. }: Finished) -> CallToolResult {
+    let block = |Attachment { media_type, base64 }| match media_type.split('/').next() {
+        Some("image") => ContentBlock::image(base64, media_type),
+        Some("audio") => ContentBlock::audio(base64, media_type),
+        _ => ContentBlock::resource(ResourceContents::blob(base64, "toolspec:reply").with_mime_type(media_type)),
+    };
+    let content = std::iter::once(ContentBlock::text(text)).chain(attachments.into_iter().map(block)).collect();
+    if status.is_error() { CallToolResult::error(content) } else { CallToolResult::success(content) }
+}

@@ -1,0 +1,87 @@
+//! Reads one JSON-RPC message. Whatever is wrong with it, the client gets an answer that says what.
+
+use rmcp::ErrorData;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetMeta, InputResponses, JsonObject,
+    RequestId, RequestMetaObject, ServerJsonRpcMessage,
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    jsonrpc: Option<&'a str>,
+    id: Option<RequestId>,
+    #[serde(borrow)]
+    method: Option<std::borrow::Cow<'a, str>>,
+    params: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CallParams {
+    name: String,
+    arguments: Option<JsonObject>,
+    input_responses: Option<InputResponses>,
+    request_state: Option<String>,
+    #[serde(rename = "_meta")]
+    meta: Option<RequestMetaObject>,
+}
+
+/// The error is the answer to send.
+pub fn message(line: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>> {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    let refuse = |error, id| Box::new(ServerJsonRpcMessage::error(error, id));
+    let envelope: Envelope = serde_json::from_slice(line).map_err(|error| match error.is_data() {
+        true => refuse(ErrorData::invalid_request("Expected one JSON-RPC message, as an object.", None), None),
+        false => refuse(ErrorData::parse_error(format!("Not JSON: {error}."), None), None),
+    })?;
+    match envelope {
+        // rmcp would try each kind of request in turn, on a copy of the whole message. It also refuses the
+        // `"arguments": null` that some clients send.
+        Envelope { jsonrpc: Some("2.0"), id: Some(id), method: Some(method), params } if method == "tools/call" => {
+            match serde_json::from_str(params.map_or("null", RawValue::get)) {
+                Ok(params) => Ok(ClientJsonRpcMessage::request(call(params), id)),
+                Err(error) => Err(refuse(ErrorData::invalid_params(bad_call(&error), None), Some(id))),
+            }
+        }
+        Envelope { id, method, .. } => serde_json::from_slice(line).map_err(|_| {
+            refuse(
+                ErrorData::invalid_request("Not a valid JSON-RPC 2.0 message.", None),
+                id.filter(|_| method.is_some()),
+            )
+        }),
+    }
+}
+
+fn call(CallParams { name, arguments, input_responses, request_state, meta }: CallParams) -> ClientRequest {
+    let mut params = CallToolRequestParams::new(name);
+    (params.arguments, params.input_responses, params.request_state) = (arguments, input_responses, request_state);
+    let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
+    if let Some(meta) = meta {
+        *request.get_meta_mut() = meta;
+    }
+    request
+}
+
+/// serde's own message would quote the value, which may be a password.
+fn bad_call(error: &serde_json::Error) -> &'static str {
+    if error.is_data() {
+        "tools/call takes `name`, a string, and `arguments`, an object."
+    } else {
+        "The arguments nest deeper than the limit of 64 levels, or hold text that is not Unicode."
+    }
+}
+
+/// The answer to a line of which only the two ends were kept. Clients put the id at one or the other.
+pub fn too_long(ends: &[u8], limit: usize) -> ServerJsonRpcMessage {
+    const ID: &str = r#""id"\s*:\s*(-?\d+|"[^"\\]*")"#;
+    const OTHER: &str = r#"\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*"#;
+    let find = |pattern: String, text: &[u8]| {
+        serde_json::from_slice(&regex::bytes::Regex::new(&format!("(?-u){pattern}")).ok()?.captures(text)?[1]).ok()
+    };
+    let id = find(format!(r"^\s*\{{(?:{OTHER},)*\s*{ID}"), ends)
+        .or_else(|| find(format!(r"{ID}\s*(?:,{OTHER})*\}}\s*$"), ends));
+    let error = format!("The request is over the limit of {limit} bytes (--max-request-bytes).");
+    ServerJsonRpcMessage::error(ErrorData::invalid_request(error, None), id)
+}

@@ -1,0 +1,91 @@
+//! The ways in: MCP, REST, the command line and the console.
+
+mod commands;
+mod mcp;
+mod options;
+mod setup;
+mod terminal;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::options::{Cli, Command, Options};
+use crate::runtime::api::Api;
+use crate::runtime::text::printable;
+
+/// Exits 0 on success, 1 if a call or a check failed, and 2 if the command could not run.
+pub fn main(api: &'static Api) -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    setup::log_to_stderr(&options);
+    // One thread: a call is microseconds of work between waits, and handing it between threads would cost more.
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().expect("the system gives a runtime");
+    let result = runtime.block_on(run(api, command.unwrap_or(Command::Serve), options));
+    // A read of the terminal may still be waiting.
+    runtime.shutdown_background();
+    match result {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {}", printable(&format!("{error:#}")));
+            ExitCode::from(2)
+        }
+    }
+}
+
+async fn run(api: &'static Api, command: Command, mut options: Options) -> Result<bool> {
+    if let Command::Sandbox { listen } = command {
+        return commands::sandbox(api, listen).await;
+    }
+    if matches!(command, Command::Smoke) {
+        // It compares whole replies with the spec.
+        options.limits.max_result_bytes = 0;
+    }
+    let server = setup::server(api, &options).await?;
+    if matches!(command, Command::Serve | Command::Call { .. } | Command::Smoke | Command::Roundtrip { .. }) {
+        setup::demand_backend(&server)?;
+    }
+    let result = match command {
+        Command::Serve => Box::pin(mcp::serve_stdio(&server, options.limits.max_request_bytes)).await.map(|()| true),
+        Command::Tools { json } => Box::pin(commands::tools::run(&server, json)).await,
+        Command::Call { tool, arguments } => Box::pin(commands::call::run(&server, &tool, arguments, &options)).await,
+        Command::Smoke => Box::pin(commands::smoke::run(&server, &options)).await,
+        Command::Roundtrip { yes } => Box::pin(commands::roundtrip::run(&server, yes)).await,
+        Command::Approve(what) => Box::pin(commands::approve::run(&server, what)).await,
+        Command::Audit(what) => Box::pin(commands::audit::run(&server, what)).await,
+        Command::Sandbox { .. } => unreachable!("it needs no server"),
+    };
+    server.shut_down().await;
+    result
+}
+
+/// From this call on, Ctrl-C, SIGTERM and a closed terminal complete the future instead of ending the process.
+fn interruption() -> Result<impl Future<Output = ()> + Send + 'static> {
+    let (mut interrupt, mut terminate, mut hang_up) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hang_up.recv() => {}
+        }
+    })
+}
+
+/// A signal stops what is not yet sent, and lets the rest be read back and recorded.
+fn stop_on_signal(server: &crate::runtime::server::Server) -> Result<()> {
+    let (interruption, stopping) = (interruption()?, server.stopping.clone());
+    tokio::spawn(async move {
+        interruption.await;
+        stopping.cancel();
+    });
+    Ok(())
+}

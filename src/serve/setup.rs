@@ -1,0 +1,83 @@
+//! From options to a server.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use super::options::{Confirm, Options};
+use crate::runtime::api::{Api, Piece};
+use crate::runtime::backend;
+use crate::runtime::budget::Budget;
+use crate::runtime::mount::{Mounted, manifest};
+use crate::runtime::server::{Config, Server};
+use crate::runtime::store::Location;
+use crate::runtime::toolsets::{Catalog, Members};
+use crate::sandbox::{self, Sandbox};
+
+/// Only our own events: a library's may quote a request, and with it a password.
+pub fn log_to_stderr(options: &Options) {
+    let level = if options.verbose { LevelFilter::DEBUG } else { LevelFilter::WARN };
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    tracing_subscriber::registry().with(Targets::new().with_target("toolspec", level)).with(lines).init();
+}
+
+pub async fn server(api: &'static Api, options: &Options) -> Result<Arc<Server>> {
+    let limits = &options.limits;
+    let backend = backend::Options {
+        base_url: options.base_url.clone().filter(|url| !url.is_empty()),
+        allow_http: options.allow_http,
+        timeout: limits.timeout,
+        max_reply_bytes: limits.max_reply_bytes,
+    };
+    let mut overrides = Vec::new();
+    if options.sandbox {
+        ensure!(backend.base_url.is_none(), "--sandbox and --base-url both say where the backend is. Give one");
+        overrides = Box::pin(start_sandbox(api, ([127, 0, 0, 1], 0).into())).await?.settings();
+    }
+    let entries = options.servers.as_deref().map(manifest::read).transpose()?.unwrap_or_default();
+    let mounted = entries.into_iter().map(|entry| Mounted::new(entry, &backend)).collect();
+    let config = Config {
+        backend,
+        backend_label: options.sandbox.then_some("sandbox"),
+        store: Location::new(options.store.as_deref(), api.name)?,
+        store_was_named: options.store.is_some(),
+        budget: Budget::new(limits.max_result_bytes),
+        ask_timeout: limits.ask_timeout,
+        approval_life: limits.approval_ttl,
+        max_in_flight: limits.max_in_flight,
+        max_writes_per_minute: limits.max_writes_per_minute,
+        read_only: options.read_only,
+        client_confirms: options.confirm == Confirm::Client,
+    };
+    let environment = |name: &str| {
+        let of_sandbox = overrides.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone());
+        of_sandbox.or_else(|| std::env::var(name).ok())
+    };
+    Ok(Server::new(api, config, Catalog::new(api, mounted, options.toolsets.as_deref())?, &environment))
+}
+
+/// A spec whose base URL the sandbox does not set would go on to call its real backend.
+pub async fn start_sandbox(api: &'static Api, address: std::net::SocketAddr) -> Result<Sandbox> {
+    let sandbox = sandbox::start(address).await?;
+    let (base_url, _) = sandbox.settings()[0];
+    let is_for_it = matches!(api.backend.base_url, [Piece::Setting { name, .. }] if *name == base_url);
+    ensure!(
+        is_for_it,
+        "the sandbox stands in for the bundled spec's backend only, and this server was built from another spec"
+    );
+    Ok(sandbox)
+}
+
+/// While the spec's tools are all off, bad settings wait for the first call that needs them.
+pub fn demand_backend(server: &Server) -> Result<()> {
+    let is_in_use =
+        server.catalog.toolsets.iter().any(|toolset| toolset.on && matches!(toolset.members, Members::Spec(_)));
+    match &server.backend {
+        Err(error) if is_in_use => bail!("{error:#}"),
+        _ => Ok(()),
+    }
+}
