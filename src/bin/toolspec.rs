@@ -1,1 +1,47 @@
-fn main() {}
+//! The command for people who write specs.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use clap::Parser;
+use toolspec::compiler::{self, Source};
+
+/// Helps to write the spec of an MCP server.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Show the errors and warnings that a build would, without cargo
+    Check { file: PathBuf },
+    /// Print the JSON Schema of the spec format, for editors
+    Schema,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Check { file } => check(&file),
+        Command::Schema => schema(),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn check(file: &Path) -> Result<ExitCode> {
+    let outcome = compiler::check(&Source::read(file).map_err(|message| anyhow!(message))?);
+    let (Ok(diagnostics) | Err(diagnostics)) = &outcome;
+    // A reader such as `head` may have gone, and the verdict still stands.
+    _ = io::stderr().write_all(diagnostics.to_string().as_bytes());
+    if outcome.is_err() {
+        return Ok(ExitCode::FAILURE);
+    }
+    writeln!(io::stdout(), "{} is valid", file.display())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn schema() -> Result<ExitCode> {
+    writeln!(io::stdout(), "{:#}", compiler::syntax::schema())?;
+    Ok(ExitCode::SUCCESS)
+}

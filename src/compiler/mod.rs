@@ -1,3 +1,50 @@
-//! Turns the text of a spec into Rust. It does no I/O, and `build.rs` mounts it too.
+//! Turns the text of a spec into Rust: text, YAML tree, syntax, checked IR, code. `build.rs` mounts it too.
+//!
+//! Only [`Source::read`] does I/O. Whatever passes the checker compiles, so emission cannot fail.
 
+mod check;
+mod describe;
+mod diagnostics;
+mod emit;
+mod expression;
+mod form;
+mod ir;
+mod names;
+mod schema;
+mod source;
 pub mod syntax;
+mod yaml;
+
+pub use diagnostics::Diagnostics;
+pub use source::Source;
+
+use diagnostics::Report;
+
+pub struct Compiled {
+    /// Defines `pub static API`, and needs only `toolspec` and std.
+    pub code: String,
+    pub warnings: Diagnostics,
+}
+
+pub fn compile(source: &Source) -> Result<Compiled, Diagnostics> {
+    let (api, warnings) = analyse(source)?;
+    Ok(Compiled { code: emit::api(&api), warnings })
+}
+
+/// The diagnostics of [`compile`], without its code. `Ok` holds the warnings.
+pub fn check(source: &Source) -> Result<Diagnostics, Diagnostics> {
+    analyse(source).map(|(_, warnings)| warnings)
+}
+
+fn analyse(source: &Source) -> Result<(ir::Api, Diagnostics), Diagnostics> {
+    let report = Report::new(&source.text);
+    let api = yaml::parse(&source.text, &report).and_then(|mut root| {
+        let spec = form::read(&mut root, &report)?;
+        check::spec(&spec, &root, source.functions.as_deref(), &report)
+    });
+    let diagnostics = report.finish(&source.path);
+    match api {
+        Some(api) => Ok((api, diagnostics)),
+        None => Err(diagnostics),
+    }
+}

@@ -6,6 +6,7 @@ pub mod arguments;
 pub mod backend;
 pub mod budget;
 pub mod call;
+pub mod cel;
 pub mod decimal;
 pub mod examples;
 mod facts;

@@ -1,0 +1,170 @@
+//! `backend.auth`. Each kind comes down to a header, a query parameter, basic credentials or a login.
+
+use super::backend::{dotted, duration, header_name, header_text, is_url, signal};
+use super::route;
+use super::settings::{Secrecy, Settings};
+use crate::compiler::diagnostics::{Report, Span};
+use crate::compiler::ir::{
+    Address, Backend, Basic, Encoding, FieldPath, Location, Login, LoginValue, Piece, Signal, Template,
+};
+use crate::compiler::syntax::{self, ClientAuth, Literal};
+use crate::compiler::yaml::Node;
+
+const AUTHORIZATION: &str = "Authorization";
+const BEARER: &str = "Bearer ";
+
+pub fn check(backend: &syntax::Backend, at: &Node, checked: &mut Backend, settings: &Settings) {
+    let Some(auth) = &backend.auth else { return };
+    let report = settings.report;
+    if let Some(token) = &auth.bearer {
+        claim_header(AUTHORIZATION, at.get("bearer").key, checked, report);
+        let mut value = header_value(token, at.get("bearer"), Secrecy::Credential, settings);
+        value.insert(0, Piece::Text(BEARER.into()));
+        checked.headers.push((AUTHORIZATION.into(), value));
+    }
+    if let Some(credentials) = &auth.basic {
+        claim_header(AUTHORIZATION, at.get("basic").key, checked, report);
+        checked.basic = Some(basic(credentials, at.get("basic"), settings));
+    }
+    for (index, header) in auth.header.iter().flat_map(|headers| headers.as_slice()).enumerate() {
+        let at = at.get("header").item(index);
+        claim_header(&header.name, at.get("name").span, checked, report);
+        let value = header_value(&header.value, at.get("value"), Secrecy::Credential, settings);
+        checked.headers.push((header.name.clone(), value));
+    }
+    for (index, query) in auth.query.iter().flat_map(|queries| queries.as_slice()).enumerate() {
+        let value = settings.template(&query.value, at.get("query").item(index).get("value").span, Secrecy::Credential);
+        checked.query.push((query.name.clone(), value));
+    }
+    let (key, login) = match (&auth.login, &auth.oauth2) {
+        (Some(_), Some(_)) => {
+            return report.error(at.get("oauth2").key, "`login` and `oauth2` both fetch a token", "keep one");
+        }
+        (Some(syntax), None) => ("login", login(syntax, backend, at.get("login"), settings)),
+        (None, Some(syntax)) => ("oauth2", oauth2(syntax, at.get("oauth2"), settings)),
+        (None, None) => return,
+    };
+    claim_header(&login.header, at.get(key).key, checked, report);
+    checked.login = Some(login);
+}
+
+/// Refuses a header that the backend's settings, or HTTP itself, already set.
+pub fn claim_header(name: &str, at: Span, backend: &Backend, report: &Report) {
+    header_name(name, at, report);
+    let mut taken = (backend.headers.iter().map(|(name, _)| name.as_str()))
+        .chain(backend.basic.iter().map(|_| AUTHORIZATION))
+        .chain(backend.login.iter().map(|login| login.header.as_str()))
+        .chain(["Host", "Content-Length", "Transfer-Encoding"]);
+    if taken.any(|known| known.eq_ignore_ascii_case(name)) {
+        report.error(
+            at,
+            format!("the header `{name}` is already set, by `backend` or by HTTP itself"),
+            "remove this one",
+        );
+    }
+}
+
+pub fn header_value(text: &str, at: &Node, secrecy: Secrecy, settings: &Settings) -> Template {
+    settings.template(&header_text(text, at.span, settings.report), at.span, secrecy)
+}
+
+fn basic(basic: &syntax::Basic, at: &Node, settings: &Settings) -> Basic {
+    // With no password, the name is an API key.
+    let (name, password) = match basic.password.as_str() {
+        "" => (Secrecy::Credential, Secrecy::Public),
+        _ => (Secrecy::Public, Secrecy::Credential),
+    };
+    Basic {
+        username: settings.template(&basic.username, at.get("username").span, name),
+        password: settings.template(&basic.password, at.get("password").span, password),
+    }
+}
+
+fn login(login: &syntax::Login, backend: &syntax::Backend, at: &Node, settings: &Settings) -> Login {
+    let report = settings.report;
+    let (method, path) = route::request_line(&login.http, at.get("http").span, report).unwrap_or_default();
+    if !matches!(login.encoding, Encoding::Json | Encoding::Form) {
+        report.error(at.get("encoding").span, "a login cannot have this encoding", "use `json` or `form`");
+    }
+    let mut body = Vec::new();
+    for (key, value) in &login.body {
+        flatten(vec![key.clone()], value, at.get("body").get(key), settings, &mut body);
+    }
+    let prefix = at.get("prefix").span;
+    Login {
+        method,
+        address: Address::Path { path: path.into(), root: login.root },
+        encoding: login.encoding,
+        body,
+        basic: login.basic.as_ref().map(|credentials| basic(credentials, at.get("basic"), settings)),
+        enveloped: backend.envelope.is_some() && login.envelope != Some(false),
+        token: match &login.token {
+            syntax::Location::Data(path) => Location::Data(dotted(path, at.get("token").span, report)),
+            syntax::Location::Header { header } => Location::Header(header_name(header, at.get("token").span, report)),
+        },
+        expires_in: login.expires_in.as_ref().map(|path| dotted(path, at.get("expiresIn").span, report)),
+        header: login.header.clone().unwrap_or(AUTHORIZATION.into()),
+        prefix: settings.fixed(&header_text(login.prefix.as_deref().unwrap_or(BEARER), prefix, report), prefix),
+        refresh_after: login.refresh_after.as_ref().map(|age| duration(age, at.get("refreshAfter").span, report)),
+        expired: signal(login.expired.as_ref(), 401, backend, at.get("expired"), report),
+    }
+}
+
+fn flatten(path: FieldPath, value: &Literal, at: &Node, settings: &Settings, body: &mut Vec<(FieldPath, LoginValue)>) {
+    let secrecy = Secrecy::of(path.last().map_or("", String::as_str), Secrecy::Secret);
+    match value {
+        Literal::Mapping(entries) if !entries.is_empty() => {
+            for (key, value) in entries.iter().filter_map(|(key, value)| Some((key.as_str()?, value))) {
+                flatten([&path[..], &[key.into()]].concat(), value, at.get(key), settings, body);
+            }
+        }
+        Literal::String(text) => body.push((path, LoginValue::Text(settings.template(text, at.span, secrecy)))),
+        _ => {
+            let json = settings.fixed(&serde_json::to_string(value).unwrap_or_default(), at.span);
+            if value.is_number() {
+                settings.template(&json, at.span, secrecy);
+            }
+            body.push((path, LoginValue::Json(json)));
+        }
+    }
+}
+
+fn oauth2(oauth2: &syntax::OAuth2, at: &Node, settings: &Settings) -> Login {
+    let template = |key, text: &str, secrecy| settings.template(text, at.get(key).span, secrecy);
+    let field = |name: &str, value| (vec![name.to_owned()], LoginValue::Text(value));
+    let username = template("clientId", &oauth2.client_id, Secrecy::Public);
+    let password = template("clientSecret", &oauth2.client_secret, Secrecy::Credential);
+
+    let mut body = vec![field("grant_type", vec![Piece::Text("client_credentials".into())])];
+    if !oauth2.scopes.is_empty() {
+        body.push(field("scope", template("scopes", &oauth2.scopes.join(" "), Secrecy::Public)));
+    }
+    body.extend(oauth2.audience.iter().map(|text| field("audience", template("audience", text, Secrecy::Public))));
+    let basic = match oauth2.client_auth {
+        ClientAuth::Basic => Some(Basic { username, password }),
+        ClientAuth::Body => {
+            body.extend([field("client_id", username), field("client_secret", password)]);
+            None
+        }
+    };
+    let address = if is_url(&oauth2.token_url) {
+        Address::Url(template("tokenUrl", &oauth2.token_url, Secrecy::Public))
+    } else {
+        route::check_path(&oauth2.token_url, at.get("tokenUrl").span, settings.report);
+        Address::Path { path: oauth2.token_url.clone(), root: true }
+    };
+    Login {
+        method: "POST".into(),
+        address,
+        encoding: Encoding::Form,
+        body,
+        basic,
+        enveloped: false,
+        token: Location::Data(vec!["access_token".into()]),
+        expires_in: Some(vec!["expires_in".into()]),
+        header: AUTHORIZATION.into(),
+        prefix: BEARER.into(),
+        refresh_after: None,
+        expired: Signal { statuses: vec![401], codes: Vec::new() },
+    }
+}

@@ -1,0 +1,131 @@
+//! `expect`: what the state must be after a write.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::reads;
+use super::tool::Site;
+use super::write::Target;
+use crate::compiler::expression::{Scope, Usage};
+use crate::compiler::ir::{Expect, Field, FieldPath, Kind, Place, Type, Wanted};
+use crate::compiler::syntax::{self, ExpectWord, Expected};
+use crate::compiler::yaml::Node;
+
+/// The expectations, and the parameters that none of them reads back.
+pub fn check(site: &Site, expect: &syntax::Expect, target: &Target, scope: &Scope) -> (Expect, Vec<String>) {
+    let (at, report) = (site.at.get("expect"), site.context.report);
+    let none = IndexMap::new();
+    let (listed, mut same) = match expect {
+        syntax::Expect::Word(ExpectWord::Gone) => {
+            if target.creates {
+                report.error(
+                    at.span,
+                    "a target that the write creates cannot be `gone`",
+                    "take `reply` out of `state`",
+                );
+            }
+            return (Expect::Gone, Vec::new());
+        }
+        syntax::Expect::Word(ExpectWord::Same) => (&none, true),
+        syntax::Expect::Fields(listed) => (listed, false),
+    };
+    let mut fields = Vec::new();
+    for (key, expected) in listed {
+        match expected {
+            Expected::Value(flag) if key == "same" && ["true", "false"].contains(&flag.0.as_str()) => {
+                same = flag.0 == "true"
+            }
+            _ => fields.push(expectation(site, key, expected, at.get(key), target, scope)),
+        }
+    }
+    let mut covered: HashSet<String> =
+        fields.iter().flat_map(|(_, wanted)| arguments(wanted)).map(Into::into).collect();
+    if same && site.params().any(|param| param.place == Place::WholeBody) {
+        report.error(
+            at.get("same").span,
+            "`same` cannot compare a `whole` body",
+            "list the fields, like `name: args.body.name`",
+        );
+    } else {
+        for param in site.params().filter(|param| same && param.place == Place::Body) {
+            let path = (!covered.contains(&param.name)).then(|| counterpart(site, param, target)).flatten();
+            if let Some(path) = path.filter(|path| !fields.iter().any(|(listed, _)| listed.starts_with(path))) {
+                covered.insert(param.name.clone());
+                fields.push((path, Wanted::Argument(param.name.clone())));
+            }
+        }
+        // That the target exists afterwards is proof enough of a creation.
+        let creates = target.creates || site.tool.state.as_ref().is_some_and(|state| state.absent.is_some());
+        if fields.is_empty() && !creates && !target.ty.as_ref().is_some_and(Type::is_unknown) {
+            let hint = "list a field of the state with its value, like `status: args.action`";
+            report.error(at.key, "this expects nothing, so every write would pass as verified", hint);
+        }
+    }
+    let keys = target.keys();
+    let is_data = |param: &&Field| param.place.is_body() || param.place == Place::Query;
+    let unchecked = site.params().filter(is_data).map(|param| param.name.clone());
+    (
+        Expect::Fields(fields),
+        unchecked.filter(|name| !covered.contains(name) && !keys.contains(&name.as_str())).collect(),
+    )
+}
+
+fn expectation(
+    site: &Site,
+    key: &str,
+    expected: &Expected,
+    at: &Node,
+    target: &Target,
+    scope: &Scope,
+) -> (FieldPath, Wanted) {
+    let (path, ty) = reads::resolve(key, target.ty.as_ref(), at.key, site.context.types, site.context.report);
+    let wanted = match expected {
+        Expected::Value(source) => {
+            let entry = scope.entry(&source.0, at.span, &ty, Usage::Compared);
+            match entry.expr.as_argument() {
+                Some(name) => Wanted::Argument(name.into()),
+                None => Wanted::Value(entry),
+            }
+        }
+        Expected::Check { check } => {
+            let condition = scope.condition(&check.0, at.get("check").span).condition;
+            let read = condition.expr.arguments();
+            let mut about = site.params().filter(|param| param.place.is_body() && read.contains(&param.name.as_str()));
+            let argument = about.next().filter(|_| about.next().is_none()).map(|param| param.name.clone());
+            Wanted::Check { condition, argument }
+        }
+    };
+    (path, wanted)
+}
+
+fn arguments(wanted: &Wanted) -> Vec<&str> {
+    match wanted {
+        Wanted::Argument(name) => vec![name],
+        Wanted::Value(entry) => entry.expr.arguments(),
+        Wanted::Check { condition, .. } => condition.expr.arguments(),
+    }
+}
+
+/// The field of the state that `same` compares a parameter to, if it can be read back.
+fn counterpart(site: &Site, param: &Field, target: &Target) -> Option<FieldPath> {
+    let types = site.context.types;
+    if types.holds_secret(&param.ty) {
+        return None;
+    }
+    let by_wire_name = Some(vec![param.wire.clone()]);
+    let Some(state) = &target.ty else { return by_wire_name };
+    let Kind::Object(id) = state.kind else {
+        return by_wire_name.filter(|_| state.is_dynamic() || matches!(state.kind, Kind::Map(_)));
+    };
+    let Some(field) = types[id].fields().find(|field| field.wire == param.wire).or(types[id].field(&param.name)) else {
+        return by_wire_name.filter(|_| types[id].is_open());
+    };
+    if !param.ty.is_comparable_to(&field.ty) {
+        let (given, found) = (types.describe(&param.ty), types.describe(&field.ty));
+        let message = format!("`same` cannot hold for `{}`: it is {given}, and in the state {found}", param.name);
+        let hint = format!("write `expect: {{ same: true, {}: … }}`, with a value or a `check`", field.name);
+        site.context.report.error(site.at.get("expect").key, message, hint);
+    }
+    (!types.holds_secret(&field.ty)).then(|| vec![field.wire.clone()])
+}

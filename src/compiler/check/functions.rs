@@ -1,0 +1,85 @@
+//! Holds `functions.rs` to the signatures that the spec declares, so that a call to one always compiles.
+
+use indexmap::IndexMap;
+use syn::{FnArg, Item, ItemFn, ReturnType, Safety, Type, Visibility};
+
+use super::settings::is_identifier;
+use crate::compiler::diagnostics::Report;
+use crate::compiler::expression::BUILT_IN;
+use crate::compiler::syntax::{Function, FunctionType};
+use crate::compiler::yaml::Node;
+
+/// Gives the text to mount.
+pub fn check(declared: &IndexMap<String, Function>, at: &Node, text: Option<&str>, report: &Report) -> Option<String> {
+    declared.first()?;
+    let Some(text) = text else {
+        report.error(at.key, "there is no `functions.rs` beside the spec", "write these functions in it");
+        return None;
+    };
+    let explain = |error: &syn::Error| {
+        report.error(
+            at.key,
+            format!("`functions.rs` is not valid Rust: {error}"),
+            "`rustfmt functions.rs` shows where",
+        );
+    };
+    let file = syn::parse_str::<syn::File>(text).inspect_err(explain).ok()?;
+    for (name, function) in declared {
+        let span = at.get(name).key;
+        let hint = format!("write `{}` in it", signature(name, function));
+        let written = file.items.iter().find_map(|item| match item {
+            Item::Fn(item) if item.sig.ident == name => Some(item),
+            _ => None,
+        });
+        match written {
+            _ if !is_identifier(name) || BUILT_IN.iter().any(|(known, _)| known == name) => {
+                let hint = "use letters, digits and `_`, and no name of a built-in function";
+                report.error(span, format!("a function cannot be called `{name}`"), hint);
+            }
+            None => report.error(span, format!("`functions.rs` has no function `{name}`"), hint),
+            Some(item) if !agrees(item, function) => {
+                report.error(span, format!("`{name}` has another signature in `functions.rs`"), hint);
+            }
+            Some(_) => {}
+        }
+    }
+    Some(text.into())
+}
+
+fn signature(name: &str, function: &Function) -> String {
+    let inputs: Vec<String> = function.args.iter().map(|ty| format!("_: {}", rust_types(*ty).0)).collect();
+    format!("pub fn {name}({}) -> {}", inputs.join(", "), rust_types(function.returns).1)
+}
+
+/// As an input, and as a result.
+fn rust_types(ty: FunctionType) -> (&'static str, &'static str) {
+    match ty {
+        FunctionType::String => ("&str", "String"),
+        FunctionType::Integer => ("i64", "i64"),
+        FunctionType::Number => ("f64", "f64"),
+        FunctionType::Boolean => ("bool", "bool"),
+        FunctionType::Json => ("&Value", "Value"),
+    }
+}
+
+fn agrees(ItemFn { vis, sig, .. }: &ItemFn, function: &Function) -> bool {
+    let inputs =
+        sig.inputs.iter().map(|input| if let FnArg::Typed(input) = input { spelling(&input.ty) } else { None });
+    let output = if let ReturnType::Type(_, ty) = &sig.output { spelling(ty) } else { None };
+    let is_plain =
+        sig.asyncness.is_none() && sig.generics.params.is_empty() && !matches!(sig.safety, Safety::Unsafe(_));
+    is_plain
+        && !matches!(vis, Visibility::Inherited)
+        && inputs.eq(function.args.iter().map(|ty| Some(rust_types(*ty).0.to_owned())))
+        && output.as_deref() == Some(rust_types(function.returns).1)
+}
+
+fn spelling(ty: &Type) -> Option<String> {
+    match ty {
+        Type::Reference(to) if to.mutability.is_none() && to.lifetime.is_none() => {
+            Some(format!("&{}", spelling(&to.elem)?))
+        }
+        Type::Path(named) => Some(named.path.segments.last()?.ident.to_string()),
+        _ => None,
+    }
+}

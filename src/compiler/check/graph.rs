@@ -1,0 +1,105 @@
+//! What follows from the way definitions refer to each other. All of it takes linear time and no recursion.
+
+use crate::compiler::diagnostics::Report;
+use crate::compiler::ir::{Body, Definition, Kind, Type, TypeId, Types};
+
+/// Fills in the flags of each definition, and refuses those that no value could be decoded into.
+pub fn analyse(types: &mut Types, arguments: impl Iterator<Item = TypeId>, report: &Report) {
+    let uses: Vec<Vec<TypeId>> = types.0.iter().map(|definition| targets(definition.parts())).collect();
+    let users = reversed(&uses);
+    let is_marked = |ty: &Type, flags: &[bool]| {
+        ty.layers().any(|layer| layer.secret) || ty.definition().is_some_and(|id| flags[id])
+    };
+    let is_secret = least_fixpoint(types, &users, |it, flags| it.alternatives().iter().any(|ty| is_marked(ty, flags)));
+    let holds_secret = least_fixpoint(types, &users, |it, flags| it.parts().iter().any(|ty| is_marked(ty, flags)));
+    let is_recursive = on_cycles(types, |definition| targets(definition.offered_parts()));
+    for (id, definition) in types.0.iter_mut().enumerate() {
+        (definition.is_secret, definition.holds_secret) = (is_secret[id], holds_secret[id]);
+        definition.is_recursive = is_recursive[id];
+    }
+
+    let is_circular = on_cycles(types, |it| it.alternatives().iter().filter_map(direct).collect());
+    let is_finite = least_fixpoint(types, &users, |definition, flags| {
+        let can_end = |ty: &Type| ty.optional || ty.nullable || direct(ty).is_none_or(|id| flags[id]);
+        match &definition.body {
+            Body::Union(alternatives) => alternatives.is_empty() || alternatives.iter().any(can_end),
+            _ => definition.offered_parts().into_iter().all(can_end),
+        }
+    });
+    for id in types.reachable(arguments, Definition::offered_parts) {
+        if !is_finite[id] && is_recursive[id] && !is_circular[id] {
+            let message = format!("`{}` requires itself, so no argument can fit it", types[id].label);
+            report.error(types[id].span, message, "make the field that leads back to it optional");
+        }
+    }
+    for (definition, _) in types.0.iter_mut().zip(is_circular).filter(|(_, is_circular)| *is_circular) {
+        let hint = "a type may hold itself only inside `fields`, `items` or `values`";
+        report.error(definition.span, format!("`{}` is defined as itself", definition.label), hint);
+        definition.body = Body::Union(vec![Type::default()]);
+    }
+}
+
+fn targets(parts: Vec<&Type>) -> Vec<TypeId> {
+    parts.into_iter().filter_map(Type::definition).collect()
+}
+
+/// The definition that a type is, with no array or map in between.
+fn direct(ty: &Type) -> Option<TypeId> {
+    if let Kind::Object(id) | Kind::Union(id) = ty.kind { Some(id) } else { None }
+}
+
+fn reversed(edges: &[Vec<TypeId>]) -> Vec<Vec<TypeId>> {
+    let mut reversed = vec![Vec::new(); edges.len()];
+    for (from, targets) in edges.iter().enumerate() {
+        targets.iter().for_each(|to| reversed[*to].push(from));
+    }
+    reversed
+}
+
+/// The fewest flags such that each definition that `holds` for has one.
+fn least_fixpoint(types: &Types, users: &[Vec<TypeId>], holds: impl Fn(&Definition, &[bool]) -> bool) -> Vec<bool> {
+    let mut flags = vec![false; users.len()];
+    let mut pending: Vec<TypeId> = (0..users.len()).collect();
+    let mut is_pending = vec![true; users.len()];
+    while let Some(id) = pending.pop() {
+        is_pending[id] = false;
+        if !flags[id] && holds(&types[id], &flags) {
+            flags[id] = true;
+            pending.extend(users[id].iter().filter(|user| !std::mem::replace(&mut is_pending[**user], true)));
+        }
+    }
+    flags
+}
+
+/// Which definitions lead back to themselves, by Kosaraju's algorithm.
+fn on_cycles(types: &Types, edges_of: impl Fn(&Definition) -> Vec<TypeId>) -> Vec<bool> {
+    let edges: Vec<Vec<TypeId>> = types.0.iter().map(edges_of).collect();
+    let mut seen = vec![false; edges.len()];
+    let order: Vec<TypeId> = (0..edges.len()).flat_map(|start| postorder(start, &edges, &mut seen)).collect();
+
+    let reversed = reversed(&edges);
+    let mut is_on_cycle = vec![false; edges.len()];
+    seen.fill(false);
+    for &start in order.iter().rev() {
+        let component = postorder(start, &reversed, &mut seen);
+        component.iter().for_each(|id| is_on_cycle[*id] = component.len() > 1 || edges[*id].contains(id));
+    }
+    is_on_cycle
+}
+
+fn postorder(start: TypeId, edges: &[Vec<TypeId>], seen: &mut [bool]) -> Vec<TypeId> {
+    let mut order = Vec::new();
+    let mut stack = Vec::new();
+    let mut next = Some(start);
+    loop {
+        if let Some(id) = next.filter(|id| !std::mem::replace(&mut seen[*id], true)) {
+            stack.push((id, edges[id].iter()));
+        }
+        let Some((id, targets)) = stack.last_mut() else { return order };
+        next = targets.next().copied();
+        if next.is_none() {
+            order.push(*id);
+            stack.pop();
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Calls that one tool makes to another, and the places in a reply that a spec names.
+
+use indexmap::IndexMap;
+
+use super::Context;
+use super::backend::{dotted, header_name};
+use super::params::Signature;
+use super::settings::is_identifier;
+use super::tool::Site;
+use crate::compiler::diagnostics::{Report, Span, quoted};
+use crate::compiler::expression::{Binding, Scope, Usage};
+use crate::compiler::ir::{Effect, Entries, FieldPath, Kind, Location, Paging, Read, Step, Type, Types, Variable};
+use crate::compiler::syntax::{self, Expression};
+use crate::compiler::yaml::Node;
+
+const VARIABLES: [&str; 7] = ["args", "given", "before", "after", "reply", "row", "env"];
+
+pub struct Lookup {
+    pub name: String,
+    pub read: Read,
+    pub result: Option<Type>,
+}
+
+/// The look-ups, and the scope that sees them. Each sees those before it.
+pub fn lookups<'a>(site: &Site<'a>, scope: &Scope<'a>) -> (Vec<Lookup>, Scope<'a>) {
+    let mut scope = scope.clone();
+    let mut lookups = Vec::new();
+    for (name, syntax::Lookup { tool, args, find }) in &site.tool.lookups {
+        let at = site.at.get("lookups").get(name);
+        let (read, result) = read(tool, args, find.as_ref(), at, &scope, site.context);
+        if !is_identifier(name) || VARIABLES.contains(&name.as_str()) {
+            let hint = format!("use letters, digits and `_`, and none of {}", quoted(VARIABLES));
+            site.context.report.error(at.key, format!("a look-up cannot be called `{name}`"), hint);
+        } else {
+            scope = scope.with(name, binding(Variable::Lookup(name.clone()), result.clone(), tool));
+        }
+        lookups.push(Lookup { name: name.clone(), read, result });
+    }
+    (lookups, scope)
+}
+
+/// A variable that holds the reply of `tool`, or a row of it.
+pub fn binding(variable: Variable, ty: Option<Type>, tool: &str) -> Binding {
+    match ty {
+        Some(ty) => Binding::Variable(variable, ty),
+        None => Binding::Unavailable(format!("give `{tool}` a `returns`, so that its fields are known")),
+    }
+}
+
+/// A call of a read tool, with the type of its result if that is declared.
+pub fn read<'a>(
+    name: &str,
+    args: &IndexMap<String, Expression>,
+    find: Option<&Expression>,
+    at: &Node,
+    scope: &Scope<'a>,
+    context: &Context<'a>,
+) -> (Read, Option<Type>) {
+    let unknown = (Read { tool: 0, args: Vec::new(), find: None }, Some(Type::default()));
+    let Some((tool, callee)) = context.tool(name, at.get("tool").span) else { return unknown };
+    if callee.tool.effect != Effect::Read {
+        context.report.error(at.get("tool").span, format!("`{name}` is not a read"), "name a tool with `effect: read`");
+        return unknown;
+    }
+    demand_required(callee, args, at, context);
+    let args = entries(callee, args, at.get("args"), scope, Usage::Sent, context);
+    let Some(find) = find else {
+        let result = callee.returns.clone().map(|ty| Type { optional: false, nullable: false, ..ty });
+        return (Read { tool, args, find: None }, result);
+    };
+    if callee.tool.rows.is_none() {
+        context.report.error(at.get("find").key, format!("`find` needs rows, and `{name}` has none"), "give it `rows`");
+    }
+    let row = rows(callee, None, context).map_or(Some(Type::default()), |(_, row)| row);
+    let find = scope.with("row", binding(Variable::Row, row.clone(), name)).condition(&find.0, at.get("find").span);
+    (Read { tool, args, find: Some(find.condition.expr) }, row)
+}
+
+/// `at` is the node of the whole call.
+pub fn demand_required(callee: &Signature, args: &IndexMap<String, Expression>, at: &Node, context: &Context) {
+    let params = &context.types[callee.arguments];
+    let missing = params.fields().filter(|field| field.ty.is_required() && !args.contains_key(&field.name));
+    let missing: Vec<_> = missing.map(|field| &field.name).collect();
+    // A misspelt name is reported as that.
+    if !missing.is_empty() && args.keys().all(|name| params.field(name).is_some()) {
+        let message = format!("`{}` needs {}", callee.name, quoted(&missing));
+        context.report.error(at.get("args").key, message, format!("add `{}` to `args`", missing[0]));
+    }
+}
+
+pub fn entries(
+    callee: &Signature,
+    args: &IndexMap<String, Expression>,
+    at: &Node,
+    scope: &Scope,
+    usage: Usage,
+    context: &Context,
+) -> Entries {
+    let params = &context.types[callee.arguments];
+    let entries = args.iter().filter_map(|(name, source)| {
+        let at = at.get(name);
+        let Some(param) = params.field(name) else {
+            context.report.unknown(at.key, "parameter", name, params.fields().map(|field| &field.name));
+            return None;
+        };
+        Some((name.clone(), scope.entry(&source.0, at.span, &param.ty, usage)))
+    });
+    entries.collect()
+}
+
+/// Where a tool's rows are, and their type if `returns` tells. Only with the tool's own node are faults reported.
+pub fn rows(signature: &Signature, at: Option<&Node>, context: &Context) -> Option<(FieldPath, Option<Type>)> {
+    let text = signature.tool.rows.as_ref()?;
+    let silent = Report::new(context.report.text);
+    let (span, report) = at.map_or((Span::default(), &silent), |at| (at.get("rows").span, context.report));
+    let (path, list) = resolve(text, signature.returns.as_ref(), span, context.types, report);
+    let row = match list.kind {
+        Kind::Array(row) => Type { nullable: false, ..(*row).clone() },
+        _ if list.is_dynamic() => list,
+        _ => {
+            let message = format!("`rows` must lead to a list, not to {}", context.types.describe(&list));
+            report.error(span, message, "name the field that holds the rows");
+            Type::default()
+        }
+    };
+    Some((path, signature.returns.is_some().then_some(row)))
+}
+
+/// A dotted path into a reply of type `root`, as wire names, and the type at its end.
+pub fn resolve(text: &str, root: Option<&Type>, at: Span, types: &Types, report: &Report) -> (FieldPath, Type) {
+    let mut ty = root.cloned().unwrap_or(Kind::Json.into());
+    let is_one_name = matches!(ty.kind, Kind::Object(id) if types[id].reply_field(text).is_some());
+    let mut path = if is_one_name { vec![text.into()] } else { dotted(text, at, report) };
+    for name in &mut path {
+        ty = match &ty.kind {
+            Kind::Object(id) => match types[*id].reply_field(name) {
+                Some(field) => {
+                    name.clone_from(&field.wire);
+                    field.ty.clone()
+                }
+                None if types[*id].is_open() => Kind::Json.into(),
+                None => {
+                    report.unknown(at, "field", name, types[*id].fields().map(|field| &field.name));
+                    Type::default()
+                }
+            },
+            Kind::Map(value) => (**value).clone(),
+            Kind::Unknown => Type::default(),
+            _ if ty.is_dynamic() => Kind::Json.into(),
+            _ => {
+                report.error(
+                    at,
+                    format!("{} has no field `{name}`", types.describe(&ty)),
+                    "only objects and maps have fields",
+                );
+                Type::default()
+            }
+        };
+    }
+    (path, ty)
+}
+
+pub fn paging(site: &Site, paging: &syntax::Paging) -> Option<Paging> {
+    let (at, Context { report, types, .. }) = (site.at.get("paging"), site.context);
+    if site.tool.rows.is_none() {
+        report.error(at.key, "`paging` needs `rows`", "say where the rows are, or `rows: .` if the reply is the list");
+    }
+    let param = |key: &str, name: &Option<String>| {
+        let field = site.param(name.as_ref()?, at.get(key));
+        if key != "cursor" && field.is_some_and(|field| !field.ty.is_numeric() && !field.ty.is_unknown()) {
+            report.error(
+                at.get(key).span,
+                format!("the parameter for `{key}` is not a number"),
+                "give it `type: integer`",
+            );
+        }
+        name.clone()
+    };
+    let location = |key: &str, location: &syntax::Location| match location {
+        syntax::Location::Header { header } => Location::Header(header_name(header, at.get(key).span, report)),
+        syntax::Location::Data(path) => {
+            Location::Data(resolve(path, site.signature.returns.as_ref(), at.get(key).span, types, report).0)
+        }
+    };
+    let size = param("size", &paging.size);
+    let total = paging.total.as_ref().map(|total| location("total", total));
+    let step = match (
+        param("page", &paging.page),
+        param("offset", &paging.offset),
+        param("cursor", &paging.cursor),
+        &paging.next,
+    ) {
+        (.., Some(syntax::Location::Data(word))) if word == "link" => Step::Link,
+        (Some(param), None, None, None) => Step::Page { param, first: paging.first.unwrap_or(1) },
+        (None, Some(param), None, None) => Step::Offset { param },
+        (None, None, Some(param), Some(next)) => Step::Cursor { param, next: location("next", next) },
+        _ => {
+            let hint = "give one of `page`, `offset`, `cursor` with `next`, or `next: link`";
+            report.error(at.key, "`paging` needs one way to the next page", hint);
+            return None;
+        }
+    };
+    Some(Paging { step, size, total })
+}

@@ -1,0 +1,64 @@
+//! `METHOD /path/{param}`.
+
+use crate::compiler::diagnostics::{Report, Span, suggestion};
+use crate::compiler::ir::{Route, Segment};
+
+const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+
+pub fn parse(text: &str, root: bool, at: Span, report: &Report) -> Option<Route> {
+    let (method, mut rest) = request_line(text, at, report)?;
+    let refuse = |message: &str, hint: &str| {
+        report.error(at, message, hint);
+        None
+    };
+    if rest.split_once('?').is_some_and(|(_, query)| query.contains('{')) {
+        return refuse("a placeholder cannot be in the query", "remove it here, and give the parameter `in: query`");
+    }
+    let mut path = Vec::new();
+    while !rest.is_empty() {
+        let (text, tail) = rest.split_at(rest.find(['{', '}']).unwrap_or(rest.len()));
+        path.extend((!text.is_empty()).then(|| Segment::Text(text.into())));
+        rest = match tail.strip_prefix('{').and_then(|opened| opened.split_once('}')) {
+            Some((name, after)) => {
+                path.push(Segment::Param(name.into()));
+                after
+            }
+            None if tail.is_empty() => tail,
+            None => return refuse("the braces in this path do not match", "a placeholder is written `{name}`"),
+        };
+    }
+    Some(Route { method, path, root })
+}
+
+pub fn request_line<'a>(text: &'a str, at: Span, report: &Report) -> Option<(String, &'a str)> {
+    let Some((method, path)) = text.trim().split_once(char::is_whitespace) else {
+        report.error(at, "expected a method and a path", "write it like `GET /products/{id}`");
+        return None;
+    };
+    let upper = method.to_ascii_uppercase();
+    if !METHODS.contains(&upper.as_str()) {
+        let span = report.within(at, text, 0..method.len());
+        report.error(span, format!("unknown method `{method}`"), suggestion(method, METHODS));
+        return None;
+    }
+    let path = path.trim_start();
+    check_path(path, at, report).then_some((upper, path))
+}
+
+pub fn check_path(path: &str, at: Span, report: &Report) -> bool {
+    let (message, hint) = if !path.starts_with('/') {
+        ("a path starts with `/`", "the scheme and host belong in `backend.baseUrl`")
+    } else if path.contains("${") {
+        ("a path cannot hold a setting", "use a placeholder whose parameter has `value: env.NAME`")
+    } else if path.contains(|letter: char| letter.is_whitespace() || letter.is_control() || "#\\".contains(letter)) {
+        ("a path cannot hold a space, `#` or `\\`", "percent-encode it")
+    } else {
+        return true;
+    };
+    report.error(at, message, hint);
+    false
+}
+
+pub fn placeholders(route: &Route) -> impl Iterator<Item = &str> {
+    route.path.iter().filter_map(|segment| if let Segment::Param(name) = segment { Some(name.as_str()) } else { None })
+}

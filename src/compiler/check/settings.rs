@@ -1,0 +1,134 @@
+//! `${NAME}` in the `backend` section: which settings there are, and which of them are secret.
+
+use std::cell::RefCell;
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::compiler::diagnostics::{Report, Span, quoted};
+use crate::compiler::ir::{Piece, Setting, Template};
+
+pub struct Settings<'a> {
+    pub(super) report: &'a Report<'a>,
+    /// The `backend` section had a fault, so no name can be called unknown.
+    is_incomplete: bool,
+    named: RefCell<IndexMap<String, Setting>>,
+    read: RefCell<IndexSet<String>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Secrecy {
+    Public,
+    /// Its settings are secret, but it may be plain text.
+    Secret,
+    /// It must come from a secret setting.
+    Credential,
+}
+
+impl<'a> Settings<'a> {
+    pub(super) fn new(report: &'a Report<'a>, is_incomplete: bool) -> Self {
+        Self { report, is_incomplete, named: RefCell::default(), read: RefCell::default() }
+    }
+
+    pub(super) fn template(&self, text: &str, at: Span, secrecy: Secrecy) -> Template {
+        let mut pieces = Vec::new();
+        let mut rest = text;
+        while let Some((before, opened)) = rest.split_once("${") {
+            let Some((inside, after)) = opened.split_once('}') else {
+                self.report.error(at, "this `${` is never closed", "write `${NAME}` or `${NAME:-default}`");
+                return pieces;
+            };
+            pieces.extend((!before.is_empty()).then(|| Piece::Text(before.into())));
+            pieces.push(Piece::Setting(self.declare(inside, at, secrecy != Secrecy::Public)));
+            rest = after;
+        }
+        let comes_from_outside = |piece: &Piece| match piece {
+            Piece::Setting(setting) => setting.default.as_ref().is_none_or(String::is_empty),
+            Piece::Text(_) => false,
+        };
+        if secrecy == Secrecy::Credential && !pieces.iter().any(comes_from_outside) {
+            let hint = "write `${NAME}` with no default, and set NAME where the server runs";
+            self.report.error(at, "a secret is written in the spec, and would be compiled into the server", hint);
+        }
+        pieces.extend((!rest.is_empty()).then(|| Piece::Text(rest.into())));
+        pieces
+    }
+
+    /// `text` is `NAME` or `NAME:-default`.
+    pub(super) fn declare(&self, text: &str, at: Span, secret: bool) -> Setting {
+        let (name, default) = text.split_once(":-").map_or((text, None), |(name, default)| (name, Some(default)));
+        if !is_identifier(name) {
+            let hint = "use letters, digits and `_`; a default follows `:-`";
+            self.report.error(at, format!("`{name}` is not the name of a setting"), hint);
+        }
+        let setting = Setting { name: name.into(), default: default.map(Into::into), secret };
+        self.named.borrow_mut().entry(name.into()).or_insert(setting.clone()).secret |= secret;
+        setting
+    }
+
+    /// Text that is fixed when the server is built.
+    pub(super) fn fixed(&self, text: &str, at: Span) -> String {
+        if text.contains("${") {
+            self.report.error(at, "a setting cannot be used here", "write the value itself");
+        }
+        text.into()
+    }
+
+    /// Notes that an expression reads `env.NAME`.
+    pub fn read(&self, name: &str, at: impl FnOnce() -> Span) {
+        let named = self.named.borrow();
+        match named.get(name) {
+            Some(setting) if setting.secret => {
+                self.report.error(at(), format!("the setting `{name}` is secret"), "expressions see no secret setting");
+            }
+            Some(_) => _ = self.read.borrow_mut().insert(name.into()),
+            None if self.is_incomplete => {}
+            None => {
+                let public: Vec<_> =
+                    named.values().filter(|setting| !setting.secret).map(|setting| &setting.name).collect();
+                let others = if public.is_empty() { String::new() } else { format!(", or use {}", quoted(public)) };
+                self.report.error(
+                    at(),
+                    format!("unknown setting `{name}`"),
+                    format!("list it in `backend.env`{others}"),
+                );
+            }
+        }
+    }
+
+    pub(super) fn demand(&self, name: &str, at: Span) {
+        let named = self.named.borrow();
+        if !named.contains_key(name) && !self.is_incomplete {
+            self.report.unknown(at, "setting", name, named.keys());
+        }
+    }
+
+    pub(super) fn read_by_expressions(&self) -> Vec<(String, Option<String>)> {
+        let named = self.named.borrow();
+        self.read.borrow().iter().map(|name| (name.clone(), named[name].default.clone())).collect()
+    }
+}
+
+impl Secrecy {
+    /// Judged by the name of the key or header that holds the value.
+    pub fn of(key: &str, otherwise: Self) -> Self {
+        const SECRET: [&str; 9] =
+            ["password", "passwd", "pwd", "secret", "token", "key", "authorization", "cookie", "credential"];
+        const PUBLIC: [&str; 11] =
+            ["user", "name", "login", "email", "account", "phone", "id", "tenant", "domain", "scope", "type"];
+        let key = key.to_ascii_lowercase();
+        if SECRET.iter().any(|word| key.ends_with(word)) {
+            Self::Credential
+        } else if SECRET.iter().chain(&["pass", "auth", "session"]).any(|word| key.contains(word)) {
+            Self::Secret
+        } else if PUBLIC.iter().any(|word| key.ends_with(word)) {
+            Self::Public
+        } else {
+            otherwise
+        }
+    }
+}
+
+pub fn is_identifier(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}

@@ -1,0 +1,262 @@
+//! What a write's effect demands: its state, the way to verify it and the way back.
+
+use super::backend::{dotted, duration};
+use super::tool::Site;
+use super::{expect, reads};
+use crate::compiler::diagnostics::{Report, quoted};
+use crate::compiler::expression::{Binding, Scope, Usage};
+use crate::compiler::ir::{
+    Effect, Entries, Entry, Expect, Expr, Kind, Merge, Place, Read, Rotation, State, Type, Undo, Variable,
+    Verification, Wanted, Write,
+};
+use crate::compiler::syntax;
+
+const WRITE_KEYS: [&str; 8] = ["state", "expect", "undo", "merge", "summary", "volatile", "unverifiable", "rotates"];
+
+/// What `state` reads.
+pub struct Target {
+    read: Option<Read>,
+    /// If the read tool declares it.
+    pub ty: Option<Type>,
+    tool: String,
+    pub creates: bool,
+    may_be_absent: bool,
+}
+
+pub fn target<'a>(site: &Site<'a>, scope: &Scope<'a>) -> Target {
+    let Some(syntax::State { tool, args, find, absent, .. }) = &site.tool.state else {
+        return Target { read: None, ty: None, tool: String::new(), creates: false, may_be_absent: false };
+    };
+    let scope = scope.with("reply", site.reply());
+    let (read, ty) = reads::read(tool, args, find.as_ref(), site.at.get("state"), &scope, site.context);
+    let creates = expressions(&read).any(|expr| expr.reads(&Variable::Reply));
+    Target { read: Some(read), ty, tool: tool.clone(), creates, may_be_absent: absent.is_some() }
+}
+
+fn expressions(read: &Read) -> impl Iterator<Item = &Expr> {
+    read.args.iter().map(|(_, entry)| &entry.expr).chain(&read.find)
+}
+
+impl Target {
+    pub fn before(&self) -> Binding {
+        if self.creates {
+            return Binding::Unavailable("the `state` uses `reply`, so the write creates its target".into());
+        }
+        self.binding(Variable::Before, self.may_be_absent)
+    }
+
+    fn binding(&self, variable: Variable, optional: bool) -> Binding {
+        match self.read {
+            Some(_) => reads::binding(variable, self.ty.clone().map(|ty| Type { optional, ..ty }), &self.tool),
+            None => Binding::Unavailable("the tool has no `state`".into()),
+        }
+    }
+
+    /// The parameters that say which target it is.
+    pub fn keys(&self) -> Vec<&str> {
+        self.read.iter().flat_map(expressions).flat_map(Expr::arguments).collect()
+    }
+}
+
+pub fn check<'a>(site: &Site<'a>, target: Target, scope: &Scope<'a>) -> Option<Write> {
+    let Site { tool, at, context, .. } = site;
+    if tool.effect == Effect::Read {
+        for (key, node) in WRITE_KEYS.iter().filter_map(|key| Some((key, at.find(key)?))) {
+            context.report.error(node.key, format!("`{key}` applies only to a write"), "remove it, or change `effect`");
+        }
+        return None;
+    }
+    check_demands(site);
+    tool.merge.iter().for_each(|merge| check_merge(site, *merge, &target));
+    let summary = tool.summary.as_ref().map(|text| scope.message(text.trim(), at.get("summary").span));
+    let answered = scope.with("reply", site.reply());
+    let rotates = tool.rotates.iter().map(|(name, rotation)| self::rotation(site, name, rotation, &answered)).collect();
+
+    let read_back = match tool.expect {
+        Some(syntax::Expect::Word(syntax::ExpectWord::Gone)) => Binding::Unavailable("the target is `gone`".into()),
+        _ => target.binding(Variable::After, false),
+    };
+    let verified = answered.with("after", read_back);
+    let state = state(site, target, &answered, &verified);
+    let undo = tool.undo.as_ref().and_then(|undo| self::undo(site, undo, state.as_ref(), &verified));
+    let verification = match state {
+        Some(state) => Verification::ReadBack(state.into()),
+        None => Verification::Impossible(tool.unverifiable.as_deref()?.trim().into()),
+    };
+    Some(Write { verification, undo, merge: tool.merge, summary, rotates })
+}
+
+fn check_demands(Site { tool, at, context, .. }: &Site) {
+    let refuse = |key: &str, message: &str, hint: &str| context.report.error(at.get(key).key, message, hint);
+    let can_be_undone = tool.effect != Effect::Irreversible;
+    let demanded = [
+        ("state", tool.state.is_some()),
+        ("expect", tool.expect.is_some()),
+        ("undo", tool.undo.is_some() || !can_be_undone),
+    ];
+    let missing: Vec<&str> = demanded.iter().filter(|(_, is_given)| !is_given).map(|(key, _)| *key).collect();
+    match &tool.unverifiable {
+        Some(_) if can_be_undone => {
+            refuse(
+                "unverifiable",
+                "only an irreversible write may be `unverifiable`",
+                "change `effect`, or read it back with `state`",
+            );
+        }
+        Some(_) if tool.state.is_some() || tool.expect.is_some() => {
+            refuse("unverifiable", "an `unverifiable` write has no `state` or `expect`", "remove one or the other");
+        }
+        Some(reason) if reason.trim().is_empty() => {
+            refuse("unverifiable", "the reason is empty", "say why it cannot be read back")
+        }
+        None if !missing.is_empty() => {
+            let hint = match can_be_undone {
+                true => {
+                    "`state` names the read that shows the target, `expect` what it must show, and `undo` the way back"
+                }
+                false => {
+                    "`state` names the read that shows the target, and `expect` what it must show; or give the reason in `unverifiable`"
+                }
+            };
+            context.report.error(at.get("effect").span, format!("this effect needs {}", quoted(missing)), hint);
+        }
+        _ => {}
+    }
+    if !can_be_undone && tool.undo.is_some() {
+        refuse("undo", "an irreversible write has no `undo`", "use `effect: reversible` or `compensable`");
+    }
+    if tool.state.is_none() && tool.unverifiable.is_some() && !tool.volatile.is_empty() {
+        refuse("volatile", "`volatile` needs a `state`", "remove it");
+    }
+}
+
+fn check_merge(site: &Site, merge: Merge, target: &Target) {
+    let refuse = |message: &str, hint: &str| site.context.report.error(site.at.get("merge").key, message, hint);
+    if site.tool.state.is_none() || target.creates || target.may_be_absent {
+        return refuse(
+            "`merge` needs a target that exists beforehand",
+            "give it a `state` that has no `reply` and no `absent`",
+        );
+    }
+    if site.params().any(|param| param.place == Place::WholeBody) {
+        return refuse("`merge` cannot fill in a `whole` body", "declare its fields as parameters");
+    }
+    let Some(Kind::Object(id)) = target.ty.as_ref().map(|ty| &ty.kind) else {
+        if target.ty.as_ref().is_some_and(|ty| !ty.is_dynamic() && !matches!(ty.kind, Kind::Map(_))) {
+            refuse("`merge` needs a state that is an object", "pick one row with `find`");
+        }
+        return;
+    };
+    let state = &site.context.types[*id];
+    for param in site.context.types[site.signature.merged].fields().filter(|param| param.place.is_body()) {
+        let is_filled = state.is_open() || state.fields().any(|field| field.wire == param.wire);
+        if !is_filled && param.ty.is_required() {
+            let key = if merge == Merge::Record { "record" } else { "params" };
+            let message =
+                format!("`merge: {key}` cannot fill in `{}`, as the state has no `{}`", param.name, param.wire);
+            site.context.report.error(
+                param.span,
+                message,
+                "add the field to `returns`, or make the parameter optional",
+            );
+        }
+    }
+}
+
+fn state<'a>(site: &Site<'a>, target: Target, answered: &Scope<'a>, verified: &Scope<'a>) -> Option<State> {
+    let Site { tool, context, .. } = site;
+    let (state, at) = (tool.state.as_ref()?, site.at.get("state"));
+    let (expect, unchecked) = expect::check(site, tool.expect.as_ref()?, &target, verified);
+    let volatile = tool.volatile.iter().enumerate().map(|(index, path)| {
+        // A field that `returns` leaves out may still change, so any name goes.
+        let silent = Report::new(context.report.text);
+        let span = site.at.get("volatile").item(index).span;
+        dotted(path, span, context.report);
+        reads::resolve(path, target.ty.as_ref(), span, context.types, &silent).0
+    });
+    let volatile = context.backend.volatile.iter().cloned().chain(volatile).collect();
+    let read = target.read?;
+    let callee = context.signatures.get(state.tool.as_str()).filter(|_| !state.after.is_empty());
+    let after = callee.map(|callee| {
+        overlay(&read.args, reads::entries(callee, &state.after, at.get("after"), answered, Usage::Replacing, context))
+    });
+    let settle = state.settle.as_ref().map(|text| duration(text, at.get("settle").span, context.report));
+    Some(State {
+        read,
+        after,
+        creates: target.creates,
+        may_be_absent: target.may_be_absent,
+        settle,
+        expect,
+        volatile,
+        unchecked,
+    })
+}
+
+/// `changes` on top of `base`. Where a change is dropped, the base's entry stands.
+fn overlay(base: &Entries, changes: Entries) -> Entries {
+    let mut all = base.clone();
+    for (name, change) in changes {
+        match all.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, entry)) if change.is_optional => {
+                let is_given = change.expr.clone().method("is_present", []);
+                entry.expr = Expr::Lazy(is_given.into(), "choose", vec![change.expr, entry.expr.clone()]);
+            }
+            Some((_, entry)) => *entry = change,
+            None => all.push((name, change)),
+        }
+    }
+    all
+}
+
+fn undo(site: &Site, undo: &syntax::Undo, state: Option<&State>, scope: &Scope) -> Option<Undo> {
+    let (at, context) = (site.at.get("undo"), site.context);
+    if let syntax::Undo::Call { tool: name, args } = undo {
+        let (tool, callee) = context.tool(name, at.get("tool").span)?;
+        if callee.tool.effect == Effect::Read {
+            context.report.error(
+                at.get("tool").span,
+                format!("`{name}` is a read, and undoes nothing"),
+                "name a write",
+            );
+            return None;
+        }
+        reads::demand_required(callee, args, at, context);
+        return Some(Undo::Call {
+            tool,
+            args: reads::entries(callee, args, at.get("args"), scope, Usage::Shown, context),
+        });
+    }
+    let state = state?;
+    let leads_back =
+        |(_, wanted): &(_, Wanted)| matches!(wanted, Wanted::Argument(_) | Wanted::Check { argument: Some(_), .. });
+    let obstacle = match &state.expect {
+        _ if state.creates => "the write creates its target",
+        _ if site.params().any(|param| param.place == Place::WholeBody) => "the body is `whole`",
+        Expect::Gone => "the target is `gone`",
+        // With none at all, `expect` has had its own error.
+        Expect::Fields(fields) if !fields.is_empty() && !fields.iter().any(leads_back) => {
+            "`expect` ties no field to an argument"
+        }
+        Expect::Fields(_) => return Some(Undo::Restore),
+    };
+    context.report.error(
+        at.span,
+        format!("`restore` cannot work, because {obstacle}"),
+        "write `undo: { tool: …, args: … }`",
+    );
+    None
+}
+
+fn rotation(site: &Site, name: &str, rotation: &syntax::Rotation, scope: &Scope) -> Rotation {
+    let at = site.at.get("rotates").get(name);
+    site.context.settings.demand(name, at.key);
+    let (value, when) = match rotation {
+        syntax::Rotation::Always(value) => (value, None),
+        syntax::Rotation::Sometimes { value, when } => (&value.0, when.as_ref()),
+    };
+    let when = when.map(|when| scope.condition(&when.0, at.get("when").span));
+    let scope = when.as_ref().map_or(scope, |branches| &branches.holds);
+    let Entry { expr: value, .. } = scope.entry(value, at.get("value").span, &Kind::String.into(), Usage::Sent);
+    Rotation { setting: name.into(), when: when.map(|branches| branches.condition.expr), value }
+}

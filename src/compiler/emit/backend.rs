@@ -1,0 +1,92 @@
+//! The `Backend` of the runtime.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::{duration, number, option, slice, variant};
+use crate::compiler::ir::{
+    Address, Backend, Basic, Envelope, Location, Login, LoginValue, Piece, Setting, Signal, Template,
+};
+
+pub fn backend(backend: &Backend) -> TokenStream {
+    let pairs = |pairs: &[(String, Template)]| {
+        slice(pairs.iter().map(|(name, value)| {
+            let value = template(value);
+            quote!((#name, #value))
+        }))
+    };
+    let (base_url, prefix) = (template(&backend.base_url), &backend.prefix);
+    let (headers, query) = (pairs(&backend.headers), pairs(&backend.query));
+    let basic = option(backend.basic.as_ref().map(basic));
+    let login = option(backend.login.as_ref().map(login));
+    let envelope = option(backend.envelope.as_ref().map(envelope));
+    let not_found = signal(&backend.not_found);
+    let env = slice(backend.env.iter().map(|(name, default)| {
+        let default = option(default.as_ref());
+        quote!((#name, #default))
+    }));
+    quote!(Backend {
+        base_url: #base_url, prefix: #prefix, headers: #headers, query: #query, basic: #basic, login: #login,
+        envelope: #envelope, not_found: #not_found, env: #env,
+    })
+}
+
+fn template(template: &Template) -> TokenStream {
+    slice(template.iter().map(|piece| match piece {
+        Piece::Text(text) => quote!(Piece::Text(#text)),
+        Piece::Setting(Setting { name, default, secret }) => {
+            let default = option(default.as_ref());
+            quote!(Piece::Setting { name: #name, default: #default, secret: #secret })
+        }
+    }))
+}
+
+fn basic(basic: &Basic) -> TokenStream {
+    let (username, password) = (template(&basic.username), template(&basic.password));
+    quote!(Basic { username: #username, password: #password })
+}
+
+fn login(login: &Login) -> TokenStream {
+    let Login { method, enveloped, header, prefix, .. } = login;
+    let address = match &login.address {
+        Address::Path { path, root } => quote!(Address::Path { path: #path, root: #root }),
+        Address::Url(url) => {
+            let url = template(url);
+            quote!(Address::Url(#url))
+        }
+    };
+    let body = slice(login.body.iter().map(|(path, value)| match value {
+        LoginValue::Json(json) => quote!((&[#(#path),*], LoginValue::Json(#json))),
+        LoginValue::Text(text) => {
+            let text = template(text);
+            quote!((&[#(#path),*], LoginValue::Text(#text)))
+        }
+    }));
+    let (encoding, basic) = (variant(&login.encoding), option(login.basic.as_ref().map(basic)));
+    let (token, expires_in) = (location(&login.token), option(login.expires_in.as_ref().map(slice)));
+    let (refresh_after, expired) = (duration(login.refresh_after), signal(&login.expired));
+    quote!(Login {
+        method: #method, address: #address, encoding: Encoding::#encoding, body: #body, basic: #basic,
+        enveloped: #enveloped, token: #token, expires_in: #expires_in, header: #header, prefix: #prefix,
+        refresh_after: #refresh_after, expired: #expired,
+    })
+}
+
+pub fn location(location: &Location) -> TokenStream {
+    match location {
+        Location::Data(path) => quote!(Location::Data(&[#(#path),*])),
+        Location::Header(name) => quote!(Location::Header(#name)),
+    }
+}
+
+fn envelope(Envelope { code, success, data, message }: &Envelope) -> TokenStream {
+    let [code, success, data] = [code, success, data].map(slice);
+    let message = option(message.as_ref().map(slice));
+    quote!(Envelope { code: #code, success: #success, data: #data, message: #message })
+}
+
+fn signal(signal: &Signal) -> TokenStream {
+    let statuses = slice(signal.statuses.iter().map(|status| number((*status).into())));
+    let codes = slice(&signal.codes);
+    quote!(Signal { statuses: #statuses, codes: #codes })
+}

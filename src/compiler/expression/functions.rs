@@ -1,0 +1,150 @@
+//! The types of the built-in functions, and of those that the spec declares.
+
+use serde_json::Value;
+
+use super::{Ast, Checker, Syntax, Typed, Usage};
+use crate::compiler::ir::{Expr, Kind, Type};
+use crate::compiler::syntax::{Function, FunctionType};
+
+/// Each name, with the way it is written.
+pub const BUILT_IN: &[(&str, &str)] = &[
+    ("has", "has(args.field)"),
+    ("size", "size(value)"),
+    ("contains", "text.contains(part)"),
+    ("startsWith", "text.startsWith(part)"),
+    ("endsWith", "text.endsWith(part)"),
+    ("matches", "text.matches('pattern')"),
+    ("trim", "text.trim()"),
+    ("lowerAscii", "text.lowerAscii()"),
+    ("upperAscii", "text.upperAscii()"),
+    ("all", "list.all(item, condition)"),
+    ("exists", "list.exists(item, condition)"),
+    ("filter", "list.filter(item, condition)"),
+    ("map", "list.map(item, value)"),
+    ("sameSet", "sameSet(list, list)"),
+    ("string", "string(value)"),
+    ("int", "int(value)"),
+    ("double", "double(value)"),
+];
+
+impl Checker<'_> {
+    pub fn function(&mut self, name: &str, operands: &[Ast], ast: &Ast) -> Typed {
+        match (name, operands) {
+            ("has", [path @ Ast { syntax: Syntax::Name(_) | Syntax::Select(..), .. }]) => {
+                Typed::new(self.optional(path).expr.method("is_present", []), Kind::Boolean, ast)
+            }
+            ("size", [operand]) => {
+                let operand = self.expression(operand);
+                if !(operand.ty.is_text() || operand.ty.is_dynamic() || operand.ty.element().is_some()) {
+                    self.refuse_operand(&operand, "a string, a list or a map");
+                }
+                Typed::new(operand.expr.method("size", []), Kind::Integer, ast)
+            }
+            ("contains", [_, _]) => self.on_text("contains", operands, Kind::Boolean, ast),
+            ("startsWith", [_, _]) => self.on_text("starts_with", operands, Kind::Boolean, ast),
+            ("endsWith", [_, _]) => self.on_text("ends_with", operands, Kind::Boolean, ast),
+            ("trim", [_]) => self.on_text("trim", operands, Kind::String, ast),
+            ("lowerAscii", [_]) => self.on_text("lower_ascii", operands, Kind::String, ast),
+            ("upperAscii", [_]) => self.on_text("upper_ascii", operands, Kind::String, ast),
+            ("matches", [text, Ast { syntax: Syntax::Literal(Value::String(pattern)), range }]) => {
+                let text = self.operand(text, &Kind::String.into());
+                let regex = self.context.patterns.check(pattern, || self.span(range)).unwrap_or_default();
+                Typed::new(Expr::Matches(text.expr.into(), regex), Kind::Boolean, ast)
+            }
+            ("all" | "exists" | "filter" | "map", [list, Ast { syntax: Syntax::Name(item), .. }, body]) => {
+                self.comprehension(name, list, item, body, ast)
+            }
+            ("sameSet", [left, right]) => {
+                let any_list = Kind::Array(Type::from(Kind::Json).into()).into();
+                let left = self.operand(left, &any_list);
+                let right = self.expression(right);
+                self.fit(&right, if let Kind::Array(_) = left.ty.kind { &left.ty } else { &any_list }, Usage::Compared);
+                self.combine(left, "same_set", vec![right], Kind::Boolean.into(), ast)
+            }
+            ("string", [operand]) => self.conversion("string", operand, Kind::String, ast),
+            ("int", [operand]) => self.conversion("int", operand, Kind::Integer, ast),
+            ("double", [operand]) => self.conversion("float", operand, Kind::Number, ast),
+            _ => self.declared(name, operands, ast),
+        }
+    }
+
+    fn on_text(&mut self, method: &'static str, operands: &[Ast], result: Kind, ast: &Ast) -> Typed {
+        let mut operands: Vec<Typed> = operands.iter().map(|text| self.operand(text, &Kind::String.into())).collect();
+        self.combine(operands.remove(0), method, operands, result.into(), ast)
+    }
+
+    fn conversion(&mut self, method: &'static str, operand: &Ast, result: Kind, ast: &Ast) -> Typed {
+        let operand = self.expression(operand);
+        let is_flag_to_text = matches!((&operand.ty.kind, &result), (Kind::Boolean, Kind::String));
+        if !(operand.ty.is_text() || operand.ty.is_numeric() || operand.ty.is_dynamic() || is_flag_to_text) {
+            let found = self.context.types.describe(&operand.ty);
+            self.error(&operand.range, format!("{found} cannot be converted"), "convert a number or a string");
+        }
+        self.combine(operand, method, Vec::new(), result.into(), ast)
+    }
+
+    fn comprehension(&mut self, name: &str, list: &Ast, item_name: &str, body: &Ast, ast: &Ast) -> Typed {
+        let list = self.expression(list);
+        let element = self.element_of(&list).unwrap_or_default();
+        let depth = self.items.len();
+        let secret = list.secret || list.ty.is_dynamic() && self.exposes_secret(&list);
+        let item = Typed { secret, is_reply: list.is_reply, ..Typed::new(Expr::Item(depth), element.clone(), ast) };
+
+        // What is known about an outer variable of this name does not hold for the item.
+        let outer = self.present.clone();
+        self.present.retain(|path| path.first().is_none_or(|root| root != item_name));
+        self.items.push((item_name.into(), item));
+        let body = if name == "map" { self.expression(body) } else { self.operand(body, &Kind::Boolean.into()) };
+        self.items.pop();
+        self.present = outer;
+
+        let (method, kind, secret, is_reply) = match name {
+            "all" => ("all", Kind::Boolean, false, false),
+            "exists" => ("exists", Kind::Boolean, false, false),
+            "filter" => ("filter", Kind::Array(element.into()), secret, list.is_reply),
+            _ => ("map", Kind::Array(Type { nullable: false, ..body.ty }.into()), body.secret, body.is_reply),
+        };
+        let expr = Expr::Comprehension { list: list.expr.into(), method, depth, body: body.expr.into() };
+        Typed { secret, is_reply, ..Typed::new(expr, kind, ast) }
+    }
+
+    fn declared(&mut self, name: &str, operands: &[Ast], ast: &Ast) -> Typed {
+        let functions = &self.context.spec.functions;
+        let usage = BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, usage)| usage);
+        match (usage, functions.get(name)) {
+            (Some(usage), _) => self.error(&ast.range, format!("`{name}` is misused"), format!("write `{usage}`")),
+            (_, Some(function)) if function.args.len() == operands.len() => {
+                return self.call_declared(name, function, operands, ast);
+            }
+            (_, Some(function)) => {
+                let message = format!("`{name}` is given {} values", operands.len());
+                self.error(&ast.range, message, format!("it is declared with {}", function.args.len()));
+            }
+            _ if self.context.is_refused("functions", name) => {}
+            _ => {
+                let known = BUILT_IN.iter().map(|(known, _)| *known).chain(functions.keys().map(String::as_str));
+                self.context.report.unknown(self.span(&ast.range), "function", name, known);
+            }
+        }
+        Typed::unknown(ast)
+    }
+
+    fn call_declared(&mut self, name: &str, function: &Function, operands: &[Ast], ast: &Ast) -> Typed {
+        let kind = |declared: FunctionType| match declared {
+            FunctionType::String => Kind::String,
+            FunctionType::Integer => Kind::Integer,
+            FunctionType::Number => Kind::Number,
+            FunctionType::Boolean => Kind::Boolean,
+            FunctionType::Json => Kind::Json,
+        };
+        let operands: Vec<Typed> =
+            operands.iter().zip(&function.args).map(|(operand, ty)| self.operand(operand, &kind(*ty).into())).collect();
+        let secret =
+            function.returns != FunctionType::Boolean && operands.iter().any(|operand| self.exposes_secret(operand));
+        let operands = operands.into_iter().map(|operand| operand.expr).collect();
+        Typed {
+            secret,
+            ..Typed::new(Expr::Function(name.into(), function.clone(), operands), kind(function.returns), ast)
+        }
+    }
+}

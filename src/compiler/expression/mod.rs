@@ -1,0 +1,163 @@
+//! The CEL subset: checks an expression against the variables of its place, and gives its IR.
+
+mod functions;
+mod guards;
+mod operators;
+mod parse;
+mod typing;
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use self::guards::Path;
+use self::parse::{Ast, Syntax};
+use self::typing::{Checker, Typed};
+use super::check::Context;
+use super::diagnostics::Span;
+use super::ir::{Condition, Entry, Expr, Kind, Type, Variable};
+
+pub use self::functions::BUILT_IN;
+
+/// What the expressions of one place can see.
+#[derive(Clone)]
+pub struct Scope<'a> {
+    context: &'a Context<'a>,
+    bindings: Vec<(String, Binding)>,
+    present: Vec<Path>,
+}
+
+#[derive(Clone)]
+pub enum Binding {
+    /// `optional` in the type means that it needs `has()`.
+    Variable(Variable, Type),
+    /// A variable that exists elsewhere, with the reason why not here.
+    Unavailable(String),
+}
+
+/// A checked condition, and the scopes in which it is known to be true and false.
+pub struct Branches<'a> {
+    pub condition: Condition,
+    pub holds: Scope<'a>,
+    pub fails: Scope<'a>,
+}
+
+/// The use that is made of a value, which decides what it may be.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Usage {
+    /// It is sent as a parameter.
+    Sent,
+    /// It is sent in place of another value, which stands if this one is absent.
+    Replacing,
+    /// It is sent, and handed to the model too.
+    Shown,
+    /// It is compared to a field of the state.
+    Compared,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        Self { context, bindings: Vec::new(), present: Vec::new() }
+    }
+
+    pub fn with(&self, name: &str, binding: Binding) -> Self {
+        let mut scope = self.clone();
+        scope.bindings.retain(|(known, _)| known != name);
+        scope.bindings.push((name.into(), binding));
+        scope
+    }
+
+    pub fn knowing(&self, present: impl IntoIterator<Item = Path>) -> Self {
+        let mut scope = self.clone();
+        scope.present.extend(present);
+        scope
+    }
+
+    pub fn condition(&self, source: &str, at: Span) -> Branches<'a> {
+        let mut checker = Checker::new(self, source, at, 0..source.len());
+        let ast = checker.parse(false);
+        let expr =
+            ast.as_ref().map_or(Expr::Literal(Value::Null), |ast| checker.operand(ast, &Kind::Boolean.into()).expr);
+        // The empty path stands for a guard that could not be read, and so excuses every lack of one.
+        let known = |outcome| ast.as_ref().map_or(vec![Path::new()], |ast| guards::present_if(ast, outcome));
+        Branches {
+            condition: Condition { source: source.into(), expr },
+            holds: self.knowing(known(true)),
+            fails: self.knowing(known(false)),
+        }
+    }
+
+    /// A value for a parameter or field of type `wanted`.
+    pub fn entry(&self, source: &str, at: Span, wanted: &Type, usage: Usage) -> Entry {
+        // YAML has already taken the quotes off `'on'`.
+        let is_member = wanted.members.iter().flat_map(|members| members.iter()).any(|member| member == source);
+        if is_member {
+            return Entry { expr: Expr::Literal(source.into()), is_optional: false };
+        }
+        let mut checker = Checker::new(self, source, at, 0..source.len());
+        checker.wanted = Some(wanted);
+        let Some(ast) = checker.parse(wanted.is_text()) else {
+            return Entry { expr: Expr::Literal(Value::Null), is_optional: false };
+        };
+        let is_argument = guards::path(&ast).is_some_and(|path| ["args", "given"].contains(&path[0].as_str()));
+        let is_optional = is_argument && (matches!(usage, Usage::Compared | Usage::Replacing) || !wanted.is_required());
+        let typed = if is_optional { checker.optional(&ast) } else { checker.expression(&ast) };
+        checker.fit(&typed, wanted, usage);
+        if usage == Usage::Shown {
+            checker.refuse_secret(&typed, "an `undo`, which the model is shown");
+        }
+        Entry { expr: typed.expr, is_optional }
+    }
+
+    /// Text with `{expression}` in it. `{{` and `}}` stand for braces.
+    pub fn message(&self, text: &str, at: Span) -> Expr {
+        let mut parts = Vec::new();
+        let mut literal = String::new();
+        let mut position = 0;
+        while let Some(character) = text[position..].chars().next() {
+            let is_doubled = ["{{", "}}"].iter().any(|pair| text[position..].starts_with(pair));
+            if character != '{' || is_doubled {
+                literal.push(character);
+                position += character.len_utf8() + usize::from(is_doubled);
+                continue;
+            }
+            let Some(end) = closing_brace(text, position) else {
+                let span = self.context.report.within(at, text, position..position + 1);
+                self.context.report.error(span, "this `{` is never closed", "write `{{` for a brace itself");
+                break;
+            };
+            parts.extend((!literal.is_empty()).then(|| Expr::Literal(std::mem::take(&mut literal).into())));
+            parts.extend(self.placeholder(text, at, position + 1..end));
+            position = end + 1;
+        }
+        if parts.is_empty() {
+            return Expr::Literal(literal.into());
+        }
+        parts.extend((!literal.is_empty()).then(|| Expr::Literal(literal.into())));
+        Expr::List(parts).method("joined", [])
+    }
+
+    fn placeholder(&self, text: &str, at: Span, range: Range<usize>) -> Option<Expr> {
+        let mut checker = Checker::new(self, text, at, range);
+        let ast = checker.parse(false)?;
+        let typed = checker.expression(&ast);
+        checker.refuse_secret(&typed, "a message");
+        Some(typed.expr)
+    }
+}
+
+/// The `}` that ends the placeholder which opens at `start`. One inside a string does not.
+fn closing_brace(text: &str, start: usize) -> Option<usize> {
+    let mut quote = None;
+    let mut characters = text[start..].char_indices();
+    while let Some((offset, character)) = characters.next() {
+        match (character, quote) {
+            ('}', None) => return Some(start + offset),
+            ('\'' | '"', None) => quote = Some(character),
+            ('\\', Some(_)) => _ = characters.next(),
+            _ if quote == Some(character) => quote = None,
+            _ => {}
+        }
+    }
+    None
+}

@@ -1,0 +1,247 @@
+//! A spec that has been checked: every name is resolved, every default spelt out and every expression typed.
+
+mod expr;
+mod types;
+
+use std::time::Duration;
+
+pub use self::expr::*;
+pub use self::types::*;
+pub use super::syntax::{Effect, Encoding, Language, Level, Merge, Policy};
+
+/// Wire names that lead into a JSON value.
+pub type FieldPath = Vec<String>;
+
+pub struct Api {
+    pub name: String,
+    pub language: Language,
+    pub instructions: Option<String>,
+    pub backend: Backend,
+    pub toolsets: Vec<Toolset>,
+    pub types: Types,
+    /// The text of `functions.rs`, if the spec declares any.
+    pub functions: Option<String>,
+    pub tools: Vec<Tool>,
+}
+
+pub struct Toolset {
+    pub name: String,
+    pub description: String,
+    pub default: bool,
+    pub policy: Policy,
+}
+
+#[derive(Default)]
+pub struct Backend {
+    pub base_url: Template,
+    pub prefix: String,
+    pub headers: Vec<(String, Template)>,
+    pub query: Vec<(String, Template)>,
+    pub basic: Option<Basic>,
+    pub login: Option<Login>,
+    pub envelope: Option<Envelope>,
+    pub not_found: Signal,
+    pub volatile: Vec<FieldPath>,
+    /// The settings that expressions read, with their defaults.
+    pub env: Vec<(String, Option<String>)>,
+}
+
+pub type Template = Vec<Piece>;
+
+pub enum Piece {
+    Text(String),
+    Setting(Setting),
+}
+
+#[derive(Clone)]
+pub struct Setting {
+    pub name: String,
+    pub default: Option<String>,
+    pub secret: bool,
+}
+
+pub struct Basic {
+    pub username: Template,
+    pub password: Template,
+}
+
+pub struct Login {
+    pub method: String,
+    pub address: Address,
+    pub encoding: Encoding,
+    pub body: Vec<(FieldPath, LoginValue)>,
+    pub basic: Option<Basic>,
+    pub enveloped: bool,
+    pub token: Location,
+    pub expires_in: Option<FieldPath>,
+    pub header: String,
+    pub prefix: String,
+    pub refresh_after: Option<Duration>,
+    pub expired: Signal,
+}
+
+pub enum Address {
+    Path { path: String, root: bool },
+    Url(Template),
+}
+
+pub enum LoginValue {
+    Text(Template),
+    Json(String),
+}
+
+pub enum Location {
+    Data(FieldPath),
+    Header(String),
+}
+
+pub struct Envelope {
+    pub code: FieldPath,
+    pub success: Vec<String>,
+    pub data: FieldPath,
+    pub message: Option<FieldPath>,
+}
+
+#[derive(Default)]
+pub struct Signal {
+    pub statuses: Vec<u16>,
+    pub codes: Vec<String>,
+}
+
+pub struct Tool {
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    pub toolset: String,
+    pub effect: Effect,
+    pub schema: Schema,
+    pub route: Route,
+    pub fallback: Option<Route>,
+    pub encoding: Encoding,
+    pub content_type: Option<String>,
+    /// An object, whose fields are the parameters that a caller gives.
+    pub arguments: TypeId,
+    pub computed: Vec<(Field, Entry)>,
+    pub rules: Vec<Rule>,
+    pub lookups: Vec<(String, Read)>,
+    pub returns: Option<Type>,
+    pub rows: Option<FieldPath>,
+    pub paging: Option<Paging>,
+    pub write: Option<Write>,
+    pub examples: Vec<Example>,
+}
+
+pub struct Schema {
+    pub json: String,
+    /// Whether it leaves something out, to stay within its budget.
+    pub is_abridged: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Route {
+    pub method: String,
+    pub path: Vec<Segment>,
+    pub root: bool,
+}
+
+#[derive(Clone)]
+pub enum Segment {
+    Text(String),
+    Param(String),
+}
+
+pub struct Paging {
+    pub step: Step,
+    pub size: Option<String>,
+    pub total: Option<Location>,
+}
+
+pub enum Step {
+    Page { param: String, first: u64 },
+    Offset { param: String },
+    Cursor { param: String, next: Location },
+    Link,
+}
+
+pub struct Rule {
+    pub id: String,
+    pub level: Level,
+    pub when: Option<Condition>,
+    pub test: Test,
+    pub error: Expr,
+    pub fix: Expr,
+}
+
+pub enum Test {
+    List(ListRule, Vec<String>),
+    Check(Condition),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ListRule {
+    Require,
+    Forbid,
+    AtLeastOne,
+    ExactlyOne,
+}
+
+pub struct Read {
+    /// A position in `Api::tools`.
+    pub tool: usize,
+    pub args: Entries,
+    pub find: Option<Expr>,
+}
+
+pub struct Write {
+    pub verification: Verification,
+    pub undo: Option<Undo>,
+    pub merge: Option<Merge>,
+    pub summary: Option<Expr>,
+    pub rotates: Vec<Rotation>,
+}
+
+pub enum Verification {
+    ReadBack(Box<State>),
+    Impossible(String),
+}
+
+pub struct State {
+    pub read: Read,
+    pub after: Option<Entries>,
+    pub creates: bool,
+    pub may_be_absent: bool,
+    pub settle: Option<Duration>,
+    pub expect: Expect,
+    pub volatile: Vec<FieldPath>,
+    pub unchecked: Vec<String>,
+}
+
+pub enum Expect {
+    Gone,
+    Fields(Vec<(FieldPath, Wanted)>),
+}
+
+pub enum Wanted {
+    Argument(String),
+    Value(Entry),
+    Check { condition: Condition, argument: Option<String> },
+}
+
+pub enum Undo {
+    Restore,
+    Call { tool: usize, args: Entries },
+}
+
+pub struct Rotation {
+    pub setting: String,
+    pub when: Option<Expr>,
+    pub value: Expr,
+}
+
+/// Values are JSON text.
+pub struct Example {
+    pub args: String,
+    pub before: Option<String>,
+    pub lookups: Vec<(String, String)>,
+    pub violates: Vec<String>,
+}

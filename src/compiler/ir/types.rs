@@ -1,0 +1,313 @@
+//! The types of parameters, replies and expressions.
+
+use std::ops::Index;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use serde_json::{Number, Value};
+
+use crate::compiler::diagnostics::Span;
+pub use crate::compiler::syntax::Format;
+
+/// A position in [`Types`].
+pub type TypeId = usize;
+
+/// Every object, union and enum of strings, each once, however often it is used.
+#[derive(Default)]
+pub struct Types(pub Vec<Definition>);
+
+pub struct Definition {
+    /// As the spec has it.
+    pub label: String,
+    /// Unique, and fit for Rust and for `$defs`.
+    pub name: String,
+    pub span: Span,
+    pub body: Body,
+    pub is_recursive: bool,
+    /// A union with a secret alternative.
+    pub is_secret: bool,
+    pub holds_secret: bool,
+}
+
+pub enum Body {
+    Enum(Rc<[Value]>),
+    Object { fields: IndexMap<String, Field>, open: bool },
+    Union(Vec<Type>),
+}
+
+#[derive(Clone)]
+pub struct Field {
+    pub name: String,
+    pub wire: String,
+    pub span: Span,
+    pub place: Place,
+    pub separator: Option<String>,
+    pub ty: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    Nested,
+    Path,
+    PathWithSlashes,
+    Query,
+    Header,
+    Body,
+    Upload,
+    WholeBody,
+}
+
+/// A kind of value, with all that a named type passes on to the fields that use it.
+#[derive(Clone, Default)]
+pub struct Type {
+    pub kind: Kind,
+    pub members: Option<Rc<[Value]>>,
+    pub limits: Vec<Limit>,
+    pub description: Option<Rc<str>>,
+    pub default: Option<Rc<Value>>,
+    pub optional: bool,
+    pub nullable: bool,
+    pub secret: bool,
+    pub read_only: bool,
+}
+
+#[derive(Clone, Default)]
+pub enum Kind {
+    /// Its fault has been reported. It fits everywhere, so that no more are.
+    #[default]
+    Unknown,
+    /// The type of the literal.
+    Null,
+    String,
+    Integer,
+    Number,
+    Boolean,
+    Json,
+    File,
+    Array(Rc<Type>),
+    Map(Rc<Type>),
+    Enum(TypeId),
+    Object(TypeId),
+    Union(TypeId),
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Limit {
+    Number(Bound, Number),
+    Count(Count, u64),
+    /// As the spec has it, and as the regex crate must be given it.
+    Pattern {
+        shown: Rc<str>,
+        regex: Rc<str>,
+    },
+    Format(Format),
+    UniqueItems,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bound {
+    Minimum,
+    ExclusiveMinimum,
+    Maximum,
+    ExclusiveMaximum,
+    MultipleOf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Count {
+    MinLength,
+    MaxLength,
+    MinItems,
+    MaxItems,
+}
+
+impl Index<TypeId> for Types {
+    type Output = Definition;
+
+    fn index(&self, id: TypeId) -> &Definition {
+        &self.0[id]
+    }
+}
+
+impl Types {
+    /// Whether the whole of such a value is masked.
+    pub fn is_secret(&self, ty: &Type) -> bool {
+        ty.layers().any(|layer| layer.secret) || ty.definition().is_some_and(|id| self[id].is_secret)
+    }
+
+    pub fn holds_secret(&self, ty: &Type) -> bool {
+        self.is_secret(ty) || ty.definition().is_some_and(|id| self[id].holds_secret)
+    }
+
+    /// The definitions that `roots` lead to along `parts`, in the order of their ids.
+    pub fn reachable(&self, roots: impl Iterator<Item = TypeId>, parts: fn(&Definition) -> Vec<&Type>) -> Vec<TypeId> {
+        let mut seen = vec![false; self.0.len()];
+        let mut pending: Vec<TypeId> = roots.collect();
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut seen[id], true) {
+                pending.extend(parts(&self[id]).into_iter().filter_map(Type::definition));
+            }
+        }
+        (0..seen.len()).filter(|id| seen[*id]).collect()
+    }
+
+    /// For a message: "an integer".
+    pub fn describe(&self, ty: &Type) -> String {
+        match &ty.kind {
+            Kind::Null => "null".into(),
+            Kind::String | Kind::Enum(_) => "a string".into(),
+            Kind::Integer => "an integer".into(),
+            Kind::Number => "a number".into(),
+            Kind::Boolean => "a boolean".into(),
+            Kind::Json | Kind::Unknown => "any value".into(),
+            Kind::File => "a file".into(),
+            Kind::Array(item) => format!("a list whose items are each {}", self.describe(item)),
+            Kind::Map(_) => "a map".into(),
+            Kind::Object(_) => "an object".into(),
+            Kind::Union(id) => format!("one of the forms of `{}`", self[*id].label),
+        }
+    }
+}
+
+impl Definition {
+    pub fn fields(&self) -> impl Iterator<Item = &Field> + Clone {
+        let fields = if let Body::Object { fields, .. } = &self.body { Some(fields) } else { None };
+        fields.into_iter().flat_map(IndexMap::values)
+    }
+
+    /// The fields that a caller may give.
+    pub fn offered(&self) -> impl Iterator<Item = &Field> + Clone {
+        self.fields().filter(|field| !field.ty.read_only)
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        if let Body::Object { fields, .. } = &self.body { fields.get(name) } else { None }
+    }
+
+    /// A field of a reply, which goes by its wire name too.
+    pub fn reply_field(&self, name: &str) -> Option<&Field> {
+        self.field(name).or_else(|| self.fields().find(|field| field.wire == name))
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.body, Body::Object { open: true, .. })
+    }
+
+    pub fn alternatives(&self) -> &[Type] {
+        if let Body::Union(alternatives) = &self.body { alternatives } else { &[] }
+    }
+
+    pub fn parts(&self) -> Vec<&Type> {
+        self.fields().map(|field| &field.ty).chain(self.alternatives()).collect()
+    }
+
+    pub fn offered_parts(&self) -> Vec<&Type> {
+        self.offered().map(|field| &field.ty).chain(self.alternatives()).collect()
+    }
+}
+
+impl Place {
+    pub fn is_body(self) -> bool {
+        matches!(self, Self::Body | Self::Upload | Self::WholeBody)
+    }
+
+    pub fn is_path(self) -> bool {
+        matches!(self, Self::Path | Self::PathWithSlashes)
+    }
+}
+
+impl From<Kind> for Type {
+    fn from(kind: Kind) -> Self {
+        Self { kind, ..Self::default() }
+    }
+}
+
+impl Type {
+    /// The type of an array's items or a map's values.
+    pub fn element(&self) -> Option<&Type> {
+        if let Kind::Array(element) | Kind::Map(element) = &self.kind { Some(element) } else { None }
+    }
+
+    /// This type, then its element, and so on.
+    pub fn layers(&self) -> impl Iterator<Item = &Type> {
+        std::iter::successors(Some(self), |layer| layer.element())
+    }
+
+    /// The definition inside any arrays and maps.
+    pub fn definition(&self) -> Option<TypeId> {
+        match self.layers().last()?.kind {
+            Kind::Enum(id) | Kind::Object(id) | Kind::Union(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Whether a caller has to give it.
+    pub fn is_required(&self) -> bool {
+        !self.optional && self.default.is_none()
+    }
+
+    /// Whether only the value itself can tell what it is.
+    pub fn is_dynamic(&self) -> bool {
+        matches!(self.kind, Kind::Unknown | Kind::Json | Kind::File | Kind::Union(_))
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self.kind, Kind::Unknown)
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self.kind, Kind::String | Kind::Enum(_))
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        matches!(self.kind, Kind::Integer | Kind::Number)
+    }
+
+    /// Whether a value of this type can equal one of the other.
+    pub fn is_comparable_to(&self, other: &Type) -> bool {
+        match (&self.kind, &other.kind) {
+            _ if self.is_dynamic() || other.is_dynamic() => true,
+            (Kind::Array(left), Kind::Array(right)) | (Kind::Map(left), Kind::Map(right)) => {
+                left.is_comparable_to(right)
+            }
+            (Kind::Object(_) | Kind::Map(_), Kind::Object(_) | Kind::Map(_)) | (Kind::Boolean, Kind::Boolean) => true,
+            (Kind::Null, _) | (_, Kind::Null) => true,
+            _ => self.is_text() && other.is_text() || self.is_numeric() && other.is_numeric(),
+        }
+    }
+}
+
+impl Limit {
+    /// Its keyword, in a spec and in JSON Schema alike.
+    pub fn key(&self) -> &'static str {
+        match self {
+            Self::Number(Bound::Minimum, _) => "minimum",
+            Self::Number(Bound::ExclusiveMinimum, _) => "exclusiveMinimum",
+            Self::Number(Bound::Maximum, _) => "maximum",
+            Self::Number(Bound::ExclusiveMaximum, _) => "exclusiveMaximum",
+            Self::Number(Bound::MultipleOf, _) => "multipleOf",
+            Self::Count(Count::MinLength, _) => "minLength",
+            Self::Count(Count::MaxLength, _) => "maxLength",
+            Self::Count(Count::MinItems, _) => "minItems",
+            Self::Count(Count::MaxItems, _) => "maxItems",
+            Self::Pattern { .. } => "pattern",
+            Self::Format(_) => "format",
+            Self::UniqueItems => "uniqueItems",
+        }
+    }
+
+    pub fn value(&self) -> Value {
+        match self {
+            Self::Number(_, number) => number.clone().into(),
+            Self::Count(_, count) => (*count).into(),
+            Self::Pattern { shown, .. } => (**shown).into(),
+            Self::Format(format) => serde_json::to_value(format).unwrap_or_default(),
+            Self::UniqueItems => true.into(),
+        }
+    }
+}
+
+/// A value as it goes into a sentence: a string without its quotes.
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
+}

@@ -1,0 +1,45 @@
+//! The files that make up a spec.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+pub(super) const MAX_BYTES: usize = 32 << 20;
+
+pub struct Source {
+    pub(super) path: String,
+    pub(super) text: String,
+    pub(super) functions: Option<String>,
+}
+
+impl Source {
+    /// `path` is what diagnostics call the spec. `functions` is the text of its `functions.rs`.
+    pub fn new(path: &str, text: &str, functions: Option<&str>) -> Self {
+        let clean = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        Self { path: path.into(), text: clean(text), functions: functions.map(clean) }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let explain = |path: &Path, error| format!("cannot read {}: {error}", path.display());
+        let text = read_text(path).map_err(|error| explain(path, error))?;
+        let functions_path = Self::functions_path(path);
+        let functions = match read_text(&functions_path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            result => Some(result.map_err(|error| explain(&functions_path, error))?),
+        };
+        Ok(Self::new(&path.to_string_lossy(), &text, functions.as_deref()))
+    }
+
+    pub fn functions_path(spec: &Path) -> PathBuf {
+        spec.with_file_name("functions.rs")
+    }
+}
+
+fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_BYTES {
+        return Err(io::Error::other("it is over the limit of 32 MiB"));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))
+}
