@@ -146,7 +146,7 @@ impl Server {
         match stop {
             Some(Stop::Done(outcome)) => {
                 let (status, ms) = (outcome.status.name(), started.elapsed().as_millis() as u64);
-                tracing::info!(tool = %text::one_line(name), status, caller = caller.name, ms, "call");
+                tracing::debug!(tool = %text::one_line(name), status, caller = caller.name, ms, "finished");
                 Response::Finished(self.finish(outcome))
             }
             Some(Stop::Ask { handle, question }) => Response::Ask { handle, question },

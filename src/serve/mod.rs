@@ -1,10 +1,13 @@
 //! The ways in: MCP, REST, the command line and the console.
 
 mod commands;
+mod http;
 mod mcp;
+mod metrics;
 mod options;
 mod setup;
 mod terminal;
+mod web;
 
 use std::process::ExitCode;
 
@@ -19,11 +22,12 @@ use crate::runtime::text::printable;
 /// Exits 0 on success, 1 if a call or a check failed, and 2 if the command could not run.
 pub fn main(api: &'static Api) -> ExitCode {
     let Cli { command, options } = Cli::parse();
-    setup::log_to_stderr(&options);
+    let command = command.unwrap_or(Command::Serve);
+    setup::log_to_stderr(options.verbose, matches!(command, Command::Serve) && options.http.address().is_some());
     // One thread: a call is microseconds of work between waits, and handing it between threads would cost more.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().expect("the system gives a runtime");
-    let result = runtime.block_on(run(api, command.unwrap_or(Command::Serve), options));
+    let result = runtime.block_on(run(api, command, options));
     // A read of the terminal may still be waiting.
     runtime.shutdown_background();
     match result {
@@ -54,7 +58,10 @@ async fn run(api: &'static Api, command: Command, mut options: Options) -> Resul
         setup::demand_backend(&server)?;
     }
     let result = match command {
-        Command::Serve => Box::pin(mcp::serve_stdio(&server, options.limits.max_request_bytes)).await.map(|()| true),
+        Command::Serve => match options.http.address() {
+            Some(address) => Box::pin(http::serve(&server, address, &options)).await.map(|()| true),
+            None => Box::pin(mcp::serve_stdio(&server, options.limits.max_request_bytes)).await.map(|()| true),
+        },
         Command::Tools { json } => Box::pin(commands::tools::run(&server, json)).await,
         Command::Call { tool, arguments } => Box::pin(commands::call::run(&server, &tool, arguments, &options)).await,
         Command::Smoke => Box::pin(commands::smoke::run(&server, &options)).await,

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::commands::{approve, audit};
+use super::{http, web};
 
 /// An MCP server for one REST API. Every option is also an environment variable.
 #[derive(Parser)]
@@ -20,7 +21,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Serve MCP over standard input and output (the default)
+    /// Serve MCP over standard input and output (the default), or with --http over HTTP
     Serve,
     /// List the tools, with effect, toolset and schema size
     Tools {
@@ -85,6 +86,10 @@ pub struct Options {
 
     #[command(flatten, next_help_heading = "Limits")]
     pub limits: Limits,
+    #[command(flatten, next_help_heading = "HTTP")]
+    pub http: http::Options,
+    #[command(flatten, next_help_heading = "HTTP")]
+    pub web: web::Options,
 }
 
 #[derive(Args)]
@@ -136,7 +141,7 @@ pub fn positive(text: &str) -> Result<usize, &'static str> {
     text.trim().parse().ok().filter(|number| (1..1 << 40).contains(number)).ok_or("expected a whole number above 0")
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.trim().parse().ok().filter(|seconds| (0.001..=1e7).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds above 0")
 }

@@ -18,10 +18,12 @@ use crate::runtime::toolsets::{Catalog, Members};
 use crate::sandbox::{self, Sandbox};
 
 /// Only our own events: a library's may quote a request, and with it a password.
-pub fn log_to_stderr(options: &Options) {
-    let level = if options.verbose { LevelFilter::DEBUG } else { LevelFilter::WARN };
+pub fn log_to_stderr(verbose: bool, is_service: bool) {
+    let quiet = if is_service { LevelFilter::INFO } else { LevelFilter::WARN };
+    let level = if verbose { LevelFilter::DEBUG } else { quiet };
     let lines =
         tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    let lines = if is_service { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
     tracing_subscriber::registry().with(Targets::new().with_target("toolspec", level)).with(lines).init();
 }
 

@@ -125,6 +125,11 @@ impl Store {
         Ok(rows.iter().map(Request::of).collect::<sqlx::Result<_>>()?)
     }
 
+    pub async fn count_unanswered(&self) -> Result<i64> {
+        let query = "SELECT count(*) FROM requests WHERE status IN ('asking', 'waiting') AND expires > $1";
+        Ok(sqlx::query_scalar(query).bind(now()).fetch_one(self.quick().await?).await?)
+    }
+
     /// Every answer comes through here, whichever way it was given. False if the request is no longer open.
     pub async fn answer(&self, id: &str, verdict: &Verdict, approver: &Approver) -> Result<bool> {
         let (stage, reason) = match verdict {

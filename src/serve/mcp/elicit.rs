@@ -3,9 +3,10 @@
 use futures::future::BoxFuture;
 use rmcp::RoleServer;
 use rmcp::model::{
-    CallToolRequestParams, ElicitRequest, InputRequest, InputRequiredResult, ProtocolVersion, ServerRequest,
+    CallToolRequestParams, ClientCapabilities, ElicitRequest, GetExtensions, InputRequest, InputRequiredResult,
+    RequestId, ServerRequest,
 };
-use rmcp::service::{Peer, PeerRequestOptions, RequestContext};
+use rmcp::service::{OriginatingRequestId, Peer, PeerRequestOptions, RequestContext};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -15,19 +16,29 @@ use crate::runtime::store::requests::Verdict;
 
 const KEY: &str = "approval";
 
-pub fn channel(handler: &Handler, request: &CallToolRequestParams, context: &RequestContext<RoleServer>) -> Channel {
-    let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
-    let has_forms = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
+/// `in_band` gives the way to ask this client, if there is one.
+pub fn channel(
+    handler: &Handler,
+    capabilities: Option<ClientCapabilities>,
+    in_band: impl FnOnce() -> Option<Channel>,
+) -> Channel {
     if handler.server.config.client_confirms {
-        Channel::ClientPrompt
-    } else if !has_forms {
-        Channel::Store
-    } else if context.protocol_version().is_none_or(|version| ProtocolVersion::has_initialize(&version)) {
-        Channel::Direct(Box::new(Client { peer: context.peer.clone(), hung_up: handler.hung_up.clone() }))
-    } else {
-        let answer = request.input_responses.as_ref().and_then(|responses| responses.get(KEY)).map(answer);
-        Channel::RoundTrip { handle: request.request_state.clone(), answer }
+        return Channel::ClientPrompt;
     }
+    capabilities.filter(has_forms).and_then(|_| in_band()).unwrap_or(Channel::Store)
+}
+
+pub fn has_forms(capabilities: &ClientCapabilities) -> bool {
+    capabilities.elicitation.as_ref().is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+}
+
+pub fn direct(context: &RequestContext<RoleServer>, hung_up: CancellationToken) -> Channel {
+    Channel::Direct(Box::new(Client { peer: context.peer.clone(), call: context.id.clone(), hung_up }))
+}
+
+pub fn round_trip(request: &CallToolRequestParams) -> Channel {
+    let answer = request.input_responses.as_ref().and_then(|responses| responses.get(KEY)).map(answer);
+    Channel::RoundTrip { handle: request.request_state.clone(), answer }
 }
 
 pub fn input_required(handle: String, question: &Question) -> InputRequiredResult {
@@ -65,6 +76,7 @@ fn answer(result: &Value) -> Answer {
 
 struct Client {
     peer: Peer<RoleServer>,
+    call: RequestId,
     hung_up: CancellationToken,
 }
 
@@ -75,7 +87,9 @@ impl Asker for Client {
 
     fn ask<'a>(&'a self, question: &'a Question) -> BoxFuture<'a, Answer> {
         Box::pin(async {
-            let request = ServerRequest::ElicitRequest(form(question));
+            let mut request = ServerRequest::ElicitRequest(form(question));
+            // Over HTTP this puts it on the call's own stream. rmcp cannot tell by itself, since a write has its own task.
+            request.extensions_mut().insert(OriginatingRequestId(self.call.clone()));
             let Ok(mut open) = self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await
             else {
                 return Answer::Withdrawn;
@@ -97,7 +111,7 @@ impl Asker for Client {
 }
 
 /// Tells the client to close a question whose answer would no longer count.
-struct Retraction(Option<(Peer<RoleServer>, rmcp::model::RequestId)>);
+struct Retraction(Option<(Peer<RoleServer>, RequestId)>);
 
 impl Drop for Retraction {
     fn drop(&mut self) {

@@ -1,23 +1,25 @@
 //! MCP, in both eras of the protocol.
 
-mod elicit;
+pub mod elicit;
 mod lines;
-mod parse;
+pub mod parse;
 mod stdio;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ResourceContents, ServerCapabilities, ServerConfig,
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
+    ListToolsResult, PaginatedRequestParams, ResourceContents, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
 use self::lines::Lines;
+use super::metrics::Metrics;
 use crate::runtime::call::{Caller, Origin};
 use crate::runtime::outcome::Attachment;
 use crate::runtime::server::{Finished, Response, Server};
@@ -38,8 +40,14 @@ pub async fn serve(
     output: Box<dyn AsyncWrite + Send + Unpin>,
     max_request_bytes: usize,
 ) -> Result<()> {
-    let handler = Handler { caller: server.local_caller(), server: server.clone(), hung_up: CancellationToken::new() };
-    let (transport, written) = Lines::new(input, output, max_request_bytes, server, handler.hung_up.clone());
+    let hung_up = CancellationToken::new();
+    let handler = Handler {
+        caller: server.local_caller(),
+        server: server.clone(),
+        hung_up: Some(hung_up.clone()),
+        metrics: None,
+    };
+    let (transport, written) = Lines::new(input, output, max_request_bytes, server, hung_up);
     match handler.serve(transport).await {
         Ok(service) => drop(service.waiting().await?),
         // Clients start a server just to see that it starts.
@@ -57,8 +65,35 @@ pub async fn serve(
 pub struct Handler {
     pub server: Arc<Server>,
     pub caller: Arc<Caller>,
-    /// Once it fires, no answer to a question can come.
-    pub hung_up: CancellationToken,
+    /// Once it fires, no answer to a question can come. `None` if the client cannot be sent a request at all.
+    pub hung_up: Option<CancellationToken>,
+    pub metrics: Option<Arc<Metrics>>,
+}
+
+impl Handler {
+    pub async fn call(&self, name: &str, arguments: Value, origin: &(dyn Fn() -> Origin + Sync)) -> Response {
+        let timing = self.metrics.as_ref().map(|metrics| metrics.start(&self.server.catalog, &self.caller, name));
+        // Boxed, since rmcp and axum move this future several times.
+        let response = Box::pin(self.server.call(&self.caller, name, arguments, origin)).await;
+        if let Some(timing) = timing {
+            timing.end(&response);
+        }
+        response
+    }
+
+    /// The same, in MCP's terms.
+    pub async fn answer(
+        &self,
+        name: &str,
+        arguments: Option<JsonObject>,
+        origin: &(dyn Fn() -> Origin + Sync),
+    ) -> Result<CallToolResponse, ErrorData> {
+        match self.call(name, arguments.unwrap_or_default().into(), origin).await {
+            Response::Finished(finished) => Ok(result(finished).into()),
+            Response::Ask { handle, question } => Ok(elicit::input_required(handle, &question).into()),
+            Response::UnknownTool { nearest } => Err(ErrorData::invalid_params(unknown_tool(name, nearest), None)),
+        }
+    }
 }
 
 impl ServerHandler for Handler {
@@ -83,24 +118,21 @@ impl ServerHandler for Handler {
         mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let arguments = request.arguments.take().unwrap_or_default().into();
+        let arguments = request.arguments.take();
         let origin = || Origin {
-            client: context
-                .client_info()
-                .map(|client| format!("{} {}", client.name, client.version))
-                .unwrap_or_default(),
-            channel: elicit::channel(self, &request, &context),
+            client: context.client_info().map(client_name).unwrap_or_default(),
+            channel: elicit::channel(self, context.client_capabilities(), || match context.protocol_version() {
+                Some(version) if !version.has_initialize() => Some(elicit::round_trip(&request)),
+                _ => self.hung_up.clone().map(|hung_up| elicit::direct(&context, hung_up)),
+            }),
             cancelled: context.ct.clone(),
         };
-        // Boxed, since rmcp moves this future several times.
-        match Box::pin(self.server.call(&self.caller, &request.name, arguments, &origin)).await {
-            Response::Finished(finished) => Ok(result(finished).into()),
-            Response::Ask { handle, question } => Ok(elicit::input_required(handle, &question).into()),
-            Response::UnknownTool { nearest } => {
-                Err(ErrorData::invalid_params(unknown_tool(&request.name, nearest), None))
-            }
-        }
+        self.answer(&request.name, arguments, &origin).await
     }
+}
+
+pub fn client_name(client: Implementation) -> String {
+    format!("{} {}", client.name, client.version)
 }
 
 pub fn unknown_tool(name: &str, nearest: Option<String>) -> String {
