@@ -6,6 +6,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
+use toolspec::compiler::{Source, compile};
+
+const SERVER_MAIN: &str = "fn main() -> std::process::ExitCode { toolspec::serve::main(&generated::API) }";
+
+/// The server for a spec that declares no functions.
+pub fn build(spec: &str) -> PathBuf {
+    let compiled = compile(&Source::new("spec.yaml", spec, None)).unwrap_or_else(|errors| panic!("{errors}"));
+    build_program(&compiled.code, SERVER_MAIN)
+}
+
 /// Compiles `main`, with `generated` as the module of that name, and with warnings denied.
 pub fn build_program(generated: &str, main: &str) -> PathBuf {
     let dependencies = std::env::current_exe().unwrap().parent().unwrap().to_owned();
