@@ -32,7 +32,8 @@ pub struct Report<'a> {
 /// Rendered diagnostics, in the order of the file.
 pub struct Diagnostics {
     rendered: Vec<String>,
-    errors: usize,
+    /// The line and message of each error.
+    pub errors: Vec<(usize, String)>,
 }
 
 impl<'a> Report<'a> {
@@ -84,13 +85,18 @@ impl<'a> Report<'a> {
         let line_starts: Vec<usize> =
             [0].into_iter().chain(self.text.match_indices('\n').map(|(index, _)| index + 1)).collect();
         let rendered = found.iter().map(|diagnostic| diagnostic.render(path, self.text, &line_starts)).collect();
-        Diagnostics { rendered, errors: found.iter().filter(|diagnostic| diagnostic.is_error).count() }
+        let errors = found.into_iter().filter(|diagnostic| diagnostic.is_error);
+        Diagnostics { rendered, errors: errors.map(|error| (error.line(&line_starts), error.message)).collect() }
     }
 }
 
 impl Diagnostic {
+    fn line(&self, line_starts: &[usize]) -> usize {
+        line_starts.partition_point(|start| *start <= self.span.start)
+    }
+
     fn render(&self, path: &str, text: &str, line_starts: &[usize]) -> String {
-        let number = line_starts.partition_point(|start| *start <= self.span.start);
+        let number = self.line(line_starts);
         let start = line_starts[number - 1];
         let line = &text[start..line_starts.get(number).map_or(text.len(), |next| next - 1)];
         let marked = self.span.start - start..(self.span.end - start).min(line.len());
@@ -117,7 +123,7 @@ impl Diagnostics {
 impl fmt::Display for Diagnostics {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.rendered.iter().try_for_each(|diagnostic| writeln!(out, "{diagnostic}\n"))?;
-        match self.errors {
+        match self.errors.len() {
             0 => Ok(()),
             1 => writeln!(out, "error: the spec has 1 error"),
             count => writeln!(out, "error: the spec has {count} errors"),

@@ -15,8 +15,9 @@ mod source;
 pub mod syntax;
 mod yaml;
 
+pub use check::{MAX_TOOLS, compile_pattern};
 pub use diagnostics::Diagnostics;
-pub use source::Source;
+pub use source::{MAX_BYTES, Source};
 
 use diagnostics::Report;
 

@@ -188,13 +188,13 @@ impl<'a> Patterns<'a> {
     }
 
     fn compile(&self, pattern: &str) -> Result<Rc<Regex>, regex::Error> {
-        let compile = || Regex::new(&with_ascii_classes(pattern)).map(Rc::new);
+        let compile = || compile_pattern(pattern).map(Rc::new);
         self.compiled.borrow_mut().entry(pattern.into()).or_insert_with(compile).clone()
     }
 }
 
 /// In JSON Schema and CEL, `\d`, `\w` and `\b` know only ASCII. The regex crate's take in all of Unicode.
-fn with_ascii_classes(pattern: &str) -> String {
+pub fn compile_pattern(pattern: &str) -> Result<Regex, regex::Error> {
     let mut out = String::new();
     let mut characters = pattern.chars();
     while let Some(character) = characters.next() {
@@ -211,5 +211,5 @@ fn with_ascii_classes(pattern: &str) -> String {
             escaped => out.extend(['\\'].into_iter().chain(escaped)),
         }
     }
-    out
+    Regex::new(&out)
 }

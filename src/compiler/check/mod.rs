@@ -22,6 +22,7 @@ mod write;
 
 use indexmap::IndexMap;
 
+pub use self::limits::compile_pattern;
 pub use self::values::Strictness;
 
 use self::limits::Patterns;
@@ -33,7 +34,7 @@ use super::ir::{Api, Backend, Toolset, Types};
 use super::syntax::Spec;
 use super::yaml::Node;
 
-const MAX_TOOLS: usize = 5000;
+pub const MAX_TOOLS: usize = 5000;
 
 /// What is known once every type and every tool's parameters are.
 pub struct Context<'a> {

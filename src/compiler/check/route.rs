@@ -3,7 +3,7 @@
 use crate::compiler::diagnostics::{Report, Span, suggestion};
 use crate::compiler::ir::{Route, Segment};
 
-const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+const METHODS: [&str; 8] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE"];
 
 pub fn parse(text: &str, root: bool, at: Span, report: &Report) -> Option<Route> {
     let (method, mut rest) = request_line(text, at, report)?;
