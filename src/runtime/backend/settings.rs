@@ -75,7 +75,7 @@ impl Settings {
         let mut headers = HeaderMap::new();
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, */*;q=0.8"));
         headers.insert(USER_AGENT, HeaderValue::from_static(concat!("toolspec/", env!("CARGO_PKG_VERSION"))));
-        for (name, template) in self.spec.headers {
+        for (name, template) in self.spec.headers.iter().filter(|(_, template)| !self.is_unset(template)) {
             let value = secret_header(&self.fill(template)).with_context(|| {
                 format!(
                     "the {name} header cannot hold a line break or control character. Check {}",
@@ -84,9 +84,18 @@ impl Settings {
             })?;
             headers.insert(HeaderName::try_from(*name)?, value);
         }
-        headers.extend(self.spec.basic.iter().filter_map(|basic| Some((AUTHORIZATION, self.basic_header(basic)?))));
+        let basic =
+            self.spec.basic.iter().filter(|basic| !self.is_unset(basic.username) || !self.is_unset(basic.password));
+        headers.extend(basic.filter_map(|basic| Some((AUTHORIZATION, self.basic_header(basic)?))));
         let pair = |(name, template): &(&str, Template)| [name, &*self.fill(template)].map(url_encoded).join("=");
-        Ok(Credentials { headers, query: self.spec.query.iter().map(pair).collect() })
+        let query = self.spec.query.iter().filter(|(_, template)| !self.is_unset(template)).map(pair).collect();
+        Ok(Credentials { headers, query })
+    }
+
+    /// An optional credential, `${NAME:-}`, is left out unless it is set: backends refuse an empty one.
+    fn is_unset(&self, template: Template) -> bool {
+        let mut settings = settings_of(template).peekable();
+        settings.peek().is_some() && settings.all(|(name, default)| self.get(name, default) == Some(""))
     }
 
     pub fn basic_header(&self, basic: &Basic) -> Option<HeaderValue> {
