@@ -1,6 +1,7 @@
 //! Compiles one YAML description of a REST API into an MCP server. `docs/architecture.md` has the map.
 
 pub mod compiler;
+pub mod import;
 pub mod runtime;
 pub mod sandbox;
 pub mod serve;

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 use clap::Parser;
 use toolspec::compiler::{self, Source};
+use toolspec::import::command::Import;
 
 /// Helps to write the spec of an MCP server.
 #[derive(Parser)]
@@ -14,6 +15,8 @@ use toolspec::compiler::{self, Source};
 enum Command {
     /// Show the errors and warnings that a build would, without cargo
     Check { file: PathBuf },
+    /// Write a spec from a Swagger 2.0 or OpenAPI 3 document
+    Import(Import),
     /// Print the JSON Schema of the spec format, for editors
     Schema,
 }
@@ -21,6 +24,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Check { file } => check(&file),
+        Command::Import(import) => import.run().map(|()| ExitCode::SUCCESS),
         Command::Schema => schema(),
     };
     outcome.unwrap_or_else(|error| {
