@@ -161,6 +161,10 @@ impl<'a> Facts<'a> {
             Ok(reply) => {
                 let data =
                     serde_json::from_str(&reply.data).map_err(|error| unreadable(&format!("The reply: {error}.")))?;
+                // A notice in plain text is no record. Merged into, it would erase the real one.
+                if tool.returns.is_some_and(|shape| !shape.may_be(&data) || reply.attachment.is_some()) {
+                    return Err(unreadable("The reply is not the kind of value that the spec's `returns` says."));
+                }
                 Ok((data, Page::of(tool, arguments, &reply)))
             }
             Err(failure) if failure.is(&self.backend.spec.not_found) => Err(Gap::Missing),
@@ -201,6 +205,15 @@ impl Read {
 }
 
 impl Shape {
+    /// Only the outermost kind counts: a field that differs stops just the expression that reads it.
+    fn may_be(&self, value: &Value) -> bool {
+        match self {
+            Self::Object(_) | Self::Map(_) => value.is_object() || value.is_null(),
+            Self::Array(_) => value.is_array() || value.is_null(),
+            _ => true,
+        }
+    }
+
     pub fn member(&self, name: &str) -> Option<&'static super::api::Member> {
         if let Self::Object(members) = self { members.iter().find(|member| member.name == name) } else { None }
     }
