@@ -54,11 +54,22 @@ pub(super) struct Expected {
     pub json: bool,
 }
 
+impl Expected {
+    /// Some backends label their JSON as bytes. A failure in the envelope must not pass for a download.
+    fn is_met_by(self, body: &[u8]) -> bool {
+        std::str::from_utf8(body).is_ok_and(|text| match self.envelope {
+            Some(envelope) => Content::unwrap(text, envelope).is_some(),
+            None => self.json && json::is_well_formed(text),
+        })
+    }
+}
+
 impl Response {
     pub(super) fn interpret(self, expected: Expected, masker: &dyn Fn() -> Masker) -> Result<Reply, Failure> {
         let Self { status, headers, body } = self;
         let declared = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
         if let Some(binary) = declared.as_ref().filter(|mime| status.is_success() && !body.is_empty() && !is_text(mime))
+            && !expected.is_met_by(&body)
         {
             let attachment =
                 Attachment { media_type: binary.essence_str().into(), base64: BASE64_STANDARD.encode(&body) };

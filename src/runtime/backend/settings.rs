@@ -30,7 +30,9 @@ pub struct Credentials {
 impl Settings {
     /// Names all the missing ones at once.
     pub fn read(spec: &'static api::Backend, environment: Environment, needs_base_url: bool) -> Result<Self> {
-        let get = |name| environment(name).filter(|value| !value.is_empty());
+        // A file saved on Windows, or a mounted secret, leaves a line end on the value.
+        let clean = |value: String| value.trim_end_matches(['\r', '\n']).to_owned();
+        let get = |name| environment(name).map(clean).filter(|value| !value.is_empty());
         let values = names(spec, true).into_iter().filter_map(|(name, _)| Some((name, get(name)?.into()))).collect();
         let settings = Self { spec, values };
         let mut missing = required(spec, needs_base_url);
