@@ -109,9 +109,22 @@ impl Store {
         Ok(query.bind(id).fetch_optional(self.quick().await?).await?)
     }
 
+    /// A repeat that failed does not settle an attempt whose outcome is unknown, so that one is given instead.
     pub async fn last_sent(&self, digest: &str) -> Result<Option<Sent>> {
-        let query = "SELECT id, time, status FROM audit WHERE event = 'write' AND digest = $1 ORDER BY id DESC LIMIT 1";
-        let row = sqlx::query_as(query).bind(digest).fetch_optional(self.quick().await?).await?;
+        let last = self.last_sent_but(digest, "").await?;
+        let failed = Status::Failed.name();
+        if last.as_ref().is_some_and(|sent| sent.status == failed) {
+            return Ok(self.last_sent_but(digest, failed).await?.filter(Sent::is_unsettled).or(last));
+        }
+        Ok(last)
+    }
+
+    async fn last_sent_but(&self, digest: &str, status: &str) -> Result<Option<Sent>> {
+        let query = sqlx::query_as(
+            "SELECT id, time, status FROM audit WHERE event = 'write' AND digest = $1 AND status <> $2
+             ORDER BY id DESC LIMIT 1",
+        );
+        let row = query.bind(digest).bind(status).fetch_optional(self.quick().await?).await?;
         Ok(row.map(|(id, time, status)| Sent { id, time, status }))
     }
 
