@@ -65,7 +65,7 @@ async fn run(api: &'static Api, command: Command, mut options: Options) -> Resul
         Command::Tools { json } => Box::pin(commands::tools::run(&server, json)).await,
         Command::Call { tool, arguments } => Box::pin(commands::call::run(&server, &tool, arguments, &options)).await,
         Command::Smoke => Box::pin(commands::smoke::run(&server, &options)).await,
-        Command::Roundtrip { yes } => Box::pin(commands::roundtrip::run(&server, yes)).await,
+        Command::Roundtrip { yes } => Box::pin(commands::roundtrip::run(&server, yes, &options)).await,
         Command::Approve(what) => Box::pin(commands::approve::run(&server, what)).await,
         Command::Audit(what) => Box::pin(commands::audit::run(&server, what)).await,
         Command::Sandbox { .. } => unreachable!("it needs no server"),

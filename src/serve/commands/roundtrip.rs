@@ -15,9 +15,10 @@ use crate::runtime::outcome::{Outcome, Status};
 use crate::runtime::server::Server;
 use crate::runtime::toolsets::Target;
 use crate::runtime::{examples, json, write};
+use crate::serve::options::Options;
 use crate::serve::terminal::Terminal;
 
-pub async fn run(server: &Arc<Server>, yes: bool) -> Result<bool> {
+pub async fn run(server: &Arc<Server>, yes: bool, options: &Options) -> Result<bool> {
     let mut plan = Vec::new();
     say(format!("On {}, each of these is sent, read back, undone and read back again:", server.backend_id()))?;
     for (_, target) in server.tools_in_view(&server.local_caller()).await {
@@ -45,12 +46,17 @@ pub async fn run(server: &Arc<Server>, yes: bool) -> Result<bool> {
             say("Interrupted.")?;
             return Ok(false);
         }
-        all_well &= there_and_back(server, tool, arguments).await?;
+        all_well &= there_and_back(server, tool, arguments, options).await?;
     }
     Ok(all_well)
 }
 
-async fn there_and_back(server: &Arc<Server>, tool: &'static Tool, arguments: &Arguments) -> Result<bool> {
+async fn there_and_back(
+    server: &Arc<Server>,
+    tool: &'static Tool,
+    arguments: &Arguments,
+    options: &Options,
+) -> Result<bool> {
     let name = tool.name;
     let backend = server.backend.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
     let fail = |what: &str, result: &str| say(format!("FAIL  {name}: {what}: {result}")).map(|()| false);
@@ -73,7 +79,7 @@ async fn there_and_back(server: &Arc<Server>, tool: &'static Tool, arguments: &A
         });
     };
     let undo_tool = undo["tool"].as_str().unwrap_or_default();
-    let restore = format!("toolspec-server call {undo_tool} {}", shell_quoted(&undo["arguments"].to_string()));
+    let restore = call_command(undo_tool, &undo["arguments"], options);
     // Said now, in case the process is killed before the undo.
     say(format!("      {name}: changed; undoing with: {restore}"))?;
     let undone = once(server, undo_tool, undo["arguments"].clone(), "roundtrip", &at_the_terminal).await?;
@@ -88,6 +94,18 @@ async fn there_and_back(server: &Arc<Server>, tool: &'static Tool, arguments: &A
     }
     say(format!("ok    {name}: changed, verified, undone, verified"))?;
     Ok(true)
+}
+
+/// With the flags of this run that decide where the call goes, or it might restore the value on another backend.
+fn call_command(tool: &str, arguments: &Value, options: &Options) -> String {
+    let mut command = format!("toolspec-server call {tool} {}", shell_quoted(&arguments.to_string()));
+    for (flag, value) in [("--base-url", &options.base_url), ("--toolsets", &options.toolsets)] {
+        command.extend(value.iter().map(|value| format!(" {flag} {}", shell_quoted(value))));
+    }
+    for (flag, on) in [(" --allow-http", options.allow_http), (" --sandbox", options.sandbox)] {
+        command.extend(on.then_some(flag));
+    }
+    command
 }
 
 /// A reversible call that needs a yes may be one that cannot be undone, so it is left out.
