@@ -2,3 +2,22 @@
 
 #[path = "../support/mod.rs"]
 pub mod support;
+
+mod approval;
+mod auth;
+mod commands;
+mod faults;
+mod fixtures;
+mod limits;
+mod loan;
+mod login;
+mod paging;
+mod replies;
+mod requests;
+mod roundtrip;
+mod secrets;
+mod settings;
+mod state;
+mod store;
+mod terminal;
+mod verdicts;

@@ -1,0 +1,122 @@
+//! Settings as people really type them, and the way to the backend.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
+use toolspec::sandbox::{ADMIN_PASSWORD, ADMIN_USER};
+
+use crate::support::backend::RUNTIME;
+use crate::support::{Backend, Era, Reply, Server, assert_holds, assert_mentions, assert_omits};
+
+#[test]
+fn every_spelling_of_the_base_url_reaches_the_same_paths() {
+    for suffix in ["", "/", "/api/v1", "/api/v1/", "/api/v1 ", "/api/v1\r"] {
+        let backend = Backend::sandbox();
+        let server =
+            Server::loan(&backend).env("RONGEDIE_BASE_URL", backend.url() + suffix).env("TOOLSPEC_CONFIRM", "client");
+        let change = json!({ "oldPassword": "a-guess", "newPassword": "a-new-password" });
+        server.connect(Era::Modern).call("change_password", change);
+        assert_eq!(backend.lines(), ["POST /api/v1/admin/login", "POST /auth/change-password"], "{suffix:?}");
+    }
+}
+
+#[test]
+fn a_base_url_keeps_the_path_that_it_is_mounted_under() {
+    for suffix in ["/gateway", "/gateway/api/v1/"] {
+        let backend = Backend::always(Reply::envelope(0, json!({ "token": "a-token" }), ""));
+        Server::loan(&backend).env("RONGEDIE_BASE_URL", backend.url() + suffix).call("get_settings", json!({}));
+        assert_eq!(backend.last().path(), "/gateway/api/v1/settings");
+    }
+}
+
+#[test]
+fn a_line_end_is_no_part_of_a_setting() {
+    let backend = Backend::sandbox();
+    let server = Server::loan(&backend).env("RONGEDIE_ADMIN_USER", format!("{ADMIN_USER}\r"));
+    server.env("RONGEDIE_ADMIN_PASSWORD", format!("{ADMIN_PASSWORD}\n")).run(&["call", "get_settings"]).succeeded();
+}
+
+#[test]
+fn the_flag_replaces_the_specs_base_url() {
+    let backend = Backend::sandbox();
+    let server = Server::loan(&backend).without("RONGEDIE_BASE_URL");
+    server.run(&["call", "get_settings", "--base-url", &backend.url()]).succeeded();
+}
+
+#[test]
+fn missing_settings_are_named_together() {
+    let names = ["RONGEDIE_BASE_URL", "RONGEDIE_ADMIN_USER", "RONGEDIE_ADMIN_PASSWORD"];
+    for command in [&["serve"][..], &["smoke"], &["call", "get_settings"]] {
+        let message = Server::bundled().env("RONGEDIE_ADMIN_USER", "").run(command).failed();
+        assert!(message.lines().any(|line| names.iter().all(|name| line.contains(name))), "{message}");
+    }
+}
+
+#[test]
+fn a_bad_setting_is_named_at_start_up() {
+    let backend = Backend::sandbox();
+    let cases = [
+        ("RONGEDIE_BASE_URL", backend.address.to_string(), "http"),
+        ("RONGEDIE_BASE_URL", format!("ftp://{}", backend.address), "http"),
+        ("RONGEDIE_BASE_URL", format!("http://admin:hunter2@{}", backend.address), "password"),
+        ("TOOLSPEC_TIMEOUT", "soon".into(), "--timeout"),
+        ("TOOLSPEC_TIMEOUT", "0".into(), "--timeout"),
+        ("TOOLSPEC_MAX_IN_FLIGHT", "0".into(), "--max-in-flight"),
+        ("TOOLSPEC_CONFIRM", "nobody".into(), "--confirm"),
+    ];
+    for (name, value, mention) in cases {
+        let message = Server::loan(&backend).env(name, value).run(&["serve"]).failed();
+        assert_mentions(&message, &[mention]);
+        assert_omits(message, &["hunter2"]);
+    }
+    assert!(backend.requests().is_empty());
+}
+
+#[test]
+fn loopback_does_not_go_through_a_proxy() {
+    let (backend, proxy) = (Backend::sandbox(), Backend::always(Reply::empty(502)));
+    let server = Server::loan(&backend).env("HTTP_PROXY", proxy.url()).env("ALL_PROXY", proxy.url());
+    assert_eq!(server.call("get_settings", json!({}))["status"], "ok");
+    assert!(proxy.requests().is_empty());
+}
+
+#[test]
+fn https_works_with_a_trusted_certificate_only() {
+    let [ours, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+    let backend = Backend::sandbox();
+    let server = Server::loan(&backend).env("RONGEDIE_BASE_URL", behind_tls(&backend, &ours));
+    let trusting = |certificate: &rcgen::Certificate| {
+        let roots = server.home().join("roots.pem");
+        std::fs::write(&roots, certificate.pem()).unwrap();
+        server.clone().env("SSL_CERT_FILE", roots).call("get_settings", json!({}))
+    };
+
+    let refused = trusting(&other.cert);
+    assert_eq!(refused["status"], "failed");
+    assert_mentions(refused, &["certificate"]);
+    assert!(backend.requests().is_empty());
+    assert_holds(&trusting(&ours.cert), json!({ "status": "ok" }));
+}
+
+/// Gives the URL of a TLS front for `backend`.
+fn behind_tls(backend: &Backend, identity: &rcgen::CertifiedKey<rcgen::KeyPair>) -> String {
+    let key = rustls::pki_types::PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+    #[allow(deprecated, reason = "ring is the provider that the server is built with")]
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let acceptor =
+        TlsAcceptor::from(Arc::new(config.with_single_cert(vec![identity.cert.der().clone()], key.into()).unwrap()));
+    let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+    let (url, inner) = (format!("https://{}", listener.local_addr().unwrap()), backend.address);
+    RUNTIME.spawn(async move {
+        while let Ok((connection, _)) = listener.accept().await {
+            let handshake = acceptor.accept(connection);
+            tokio::spawn(async move {
+                tokio::io::copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(inner).await?).await
+            });
+        }
+    });
+    url
+}

@@ -1,0 +1,150 @@
+//! The store under strain: crashes, damage, and several processes at once.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Mutex;
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::fixtures::{Hold, Moment, disbursal, loan, rules, unasking, watch};
+use crate::support::{Answer, Backend, Era, Server, assert_holds, assert_mentions};
+
+#[test]
+fn a_kill_at_any_request_leaves_an_intent_for_every_write() {
+    // Login, the state before and after the yes, the write, and the read-back.
+    for step in 0..5 {
+        for moment in [Moment::BeforeCommit, Moment::AfterCommit] {
+            let backend = Backend::sandbox();
+            let server = unasking(&backend);
+            let steps = Mutex::new(0..);
+            let hold = Hold::new(&backend, moment, move |_| steps.lock().unwrap().next() == Some(step));
+            let mut client = server.connect(Era::Modern);
+            client.begin("submit_risk_action", watch(10002));
+            hold.wait();
+            client.kill();
+
+            let intent = json!({ "tool": "submit_risk_action", "arguments": watch(10002), "status": "unknown" });
+            assert_eq!(backend.writes().len(), usize::from(step >= 3));
+            assert_holds(&server.audit("write").into(), vec![intent; backend.writes().len()].into());
+            assert_eq!(server.call("update_settings", json!({ "autoApproval": true }))["status"], "verified");
+        }
+    }
+}
+
+#[test]
+fn a_kill_at_a_random_instant_leaves_an_intent_for_every_write() {
+    let backend = Backend::sandbox();
+    let server = unasking(&backend);
+    let mut random = fastrand::Rng::with_seed(9);
+    // Each round has its own users, since a killed process leaves its leases to expire.
+    for users in Vec::from_iter(10007..10031).chunks(2) {
+        let mut client = server.connect(Era::Modern);
+        client.call("get_settings", json!({}));
+        users.iter().for_each(|user| drop(client.begin("submit_risk_action", watch(*user))));
+        thread::sleep(Duration::from_micros(random.u64(..30_000)));
+        client.kill();
+    }
+    let intents = server.audit("write");
+    for write in backend.writes() {
+        let is_its_intent = |row: &Value| write.path().contains(&row["arguments"]["id"].to_string());
+        assert!(intents.iter().any(is_its_intent), "no intent for {}", write.line());
+    }
+    assert_eq!(server.call("update_settings", json!({ "autoApproval": true }))["status"], "verified");
+}
+
+#[test]
+fn a_kill_while_the_question_is_open_approves_nothing() {
+    let (backend, server, mut client) = loan(Era::Legacy);
+    client.ask("submit_risk_action", watch(10002));
+    client.kill();
+    assert_eq!(server.call("submit_risk_action", watch(10002))["status"], "awaiting_approval");
+    assert!(backend.writes().is_empty());
+}
+
+#[test]
+fn a_store_that_cannot_be_written_stops_writes_but_not_reads() {
+    let backend = Backend::sandbox();
+    let server = unasking(&backend);
+    let damaged = server.home().join("damaged.db");
+    fs::write(&damaged, "not a database ".repeat(100)).unwrap();
+    for store in [damaged.clone(), damaged.join("store.db"), server.home().into()] {
+        let mut client = server.clone().env("TOOLSPEC_STORE", &store).connect(Era::Modern);
+        let result = client.call("update_settings", json!({ "autoApproval": true }));
+        assert_eq!(result["status"], "failed");
+        assert_mentions(result.to_string().to_lowercase(), &["nothing was sent", "store"]);
+        assert_mentions(&result, &[store.to_str().unwrap()]);
+        assert_eq!(client.call("get_settings", json!({}))["status"], "ok");
+    }
+    assert!(backend.writes().is_empty());
+}
+
+#[test]
+fn writes_resume_once_the_store_is_mended() {
+    let (_backend, server, mut client) = loan(Era::Modern);
+    fs::create_dir(server.store()).unwrap();
+    assert_eq!(client.call("update_settings", json!({ "autoApproval": true }))["status"], "failed");
+    fs::remove_dir(server.store()).unwrap();
+    assert_eq!(client.call("update_settings", json!({ "autoApproval": true }))["status"], "verified");
+}
+
+#[test]
+fn the_store_is_private_wherever_it_is() {
+    let backend = Backend::sandbox();
+    let server = Server::loan(&backend);
+    let odd = server.home().join("新 folder/a?b#c%20.db");
+    let default = server.home().join(".local/state/toolspec");
+    for (server, folder) in [
+        (server.clone().env("TOOLSPEC_STORE", &odd), odd.parent().unwrap()),
+        (server.clone().without("TOOLSPEC_STORE"), &default),
+    ] {
+        let mut client = server.connect(Era::Modern);
+        assert_eq!(client.call("update_settings", json!({ "autoApproval": true }))["status"], "verified");
+        assert_eq!(server.audit("write").len(), 1);
+        for file in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600, "{file:?}");
+        }
+    }
+    assert!(fs::metadata(odd).unwrap().len() > 0);
+}
+
+#[test]
+fn two_processes_with_a_yes_each_disburse_once() {
+    let (backend, server, first) = loan(Era::Legacy);
+    let mut clients = [first, server.connect(Era::Modern)];
+    let questions = clients.each_mut().map(|client| client.ask("submit_approval", disbursal()));
+    // Without a lease, the second would read the old state while the first's write is on its way.
+    backend.intercept_writes(|request, origin| {
+        thread::sleep(Duration::from_millis(200));
+        origin(request)
+    });
+    let calls = [0, 1].map(|index| clients[index].send_answer(&questions[index], Answer::yes()));
+    let results = [0, 1].map(|index| clients[index].wait(&calls[index]).done());
+    assert_eq!(backend.writes().len(), 1);
+    assert!(results.iter().any(|result| result["status"] == "verified"), "{results:?}");
+    for result in results.iter().filter(|result| result["status"] != "verified") {
+        assert_eq!(rules(&result["violations"]), ["disbursed_twice"]);
+    }
+}
+
+#[test]
+fn processes_that_merge_into_one_product_lose_nothing() {
+    let backend = Backend::sandbox();
+    backend.intercept_writes(|request, origin| {
+        thread::sleep(Duration::from_millis(50));
+        origin(request)
+    });
+    let server = Server::loan(&backend);
+    let changes =
+        json!({ "annualRate": 5.5, "maxTerm": 48, "minTerm": 6, "maxAmount": 250000, "description": "新说明" });
+    // They also race to create the store.
+    thread::scope(|scope| {
+        for (field, value) in changes.as_object().unwrap() {
+            let change = || server.call("update_product", json!({ "id": 1, field.as_str(): *value }));
+            scope.spawn(move || assert_holds(&change(), json!({ "status": "verified" })));
+        }
+    });
+    assert_holds(&backend.directly("GET /loan/products/1", Value::Null), changes);
+    assert_eq!(server.audit("write").len(), 5);
+}
