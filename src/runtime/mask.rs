@@ -95,7 +95,7 @@ impl Masker {
     pub fn json(&self, text: String) -> String {
         let bytes = text.as_bytes();
         let suspect = self.0.iter().any(|secret| memmem::find(bytes, secret.as_bytes()).is_some());
-        if !suspect && memchr::memchr3(b' ', b'\n', b'\\', bytes).or(memchr::memchr2(b'\t', b'\r', bytes)).is_none() {
+        if !suspect && is_compact(bytes) {
             return text;
         }
         let (mut out, mut copied, mut at) = (String::new(), 0, 0);
@@ -106,12 +106,8 @@ impl Masker {
                 out.push_str(&text[copied..start]);
                 copied = at;
             } else if *byte == b'"' {
-                let mut escaped = false;
-                while bytes[at] != b'"' {
-                    escaped |= bytes[at] == b'\\';
-                    at += if bytes[at] == b'\\' { 2 } else { 1 };
-                }
-                at += 1;
+                at = start + json::string_length(&bytes[start..]).expect("the text is well-formed");
+                let escaped = bytes[start..at].contains(&b'\\');
                 let is_key = || text[at..].trim_ascii_start().starts_with(':');
                 if let Some(new) = (escaped || suspect).then(|| self.literal(&text[start..at], is_key())).flatten() {
                     out.extend([&text[copied..start], &new]);
@@ -148,6 +144,13 @@ impl Masker {
         self.add(found.iter().take(32));
         out + &text[copied..]
     }
+}
+
+/// Whether JSON text certainly has no escape and no space between its tokens. Such a space would touch punctuation.
+fn is_compact(bytes: &[u8]) -> bool {
+    let is_edge = |neighbour: Option<&u8>| neighbour.is_none_or(|byte| b"{}[],:".contains(byte));
+    memchr::memchr(b'\\', bytes).or(memchr::memchr3(b'\n', b'\t', b'\r', bytes)).is_none()
+        && !memchr::memchr_iter(b' ', bytes).any(|at| is_edge(bytes[..at].last()) || is_edge(bytes.get(at + 1)))
 }
 
 /// For names from outside the spec, where nothing declares what is secret.

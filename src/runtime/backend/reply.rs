@@ -76,7 +76,7 @@ impl Response {
             let data = json!({ "mediaType": attachment.media_type, "bytes": body.len() }).to_string();
             return Ok(Reply { data, headers, attachment: Some(attachment) });
         }
-        let text = decode(body, declared.as_ref());
+        let text = decode(&body, declared.as_ref());
         let subtype = declared.as_ref().map_or("", |mime| mime.subtype().as_str());
         let content = Content::of(&text, subtype, expected.envelope);
         let failure = |kind, error: String, fix: &str| Failure {
@@ -99,15 +99,15 @@ impl Response {
             let error = format!("HTTP {status}: {}", said());
             return Err(failure(kind, error.trim_end_matches(": ").into(), advice(status)));
         }
-        let range = match content {
+        let data = match content {
             Content::Enveloped { succeeded: false, code, .. } => {
                 let error = Some(said()).filter(|said| !said.is_empty());
                 let error = error.unwrap_or_else(|| format!("The backend refused, with code {}.", one_line(code)));
                 return Err(failure(Kind::Refused, error, advice(StatusCode::BAD_REQUEST)));
             }
-            Content::Enveloped { data: None, .. } | Content::Empty => None,
-            Content::Enveloped { data: Some(data), .. } => Some(json::range_in(&text, data)),
-            Content::Json if expected.envelope.is_none() => Some(json::range_in(&text, text.trim())),
+            Content::Enveloped { data: None, .. } | Content::Empty => "null".into(),
+            Content::Enveloped { data: Some(data), .. } => data.into(),
+            Content::Json if expected.envelope.is_none() => text.trim().into(),
             Content::Html if expected.json || expected.envelope.is_some() => {
                 let error = "The backend sent an HTML page where JSON was due: likely a login page, a proxy or a wrong base URL.";
                 return Err(failure(Kind::Unclear, error.into(), "Ask a person to check the base URL and the login."));
@@ -116,17 +116,8 @@ impl Response {
                 let error = format!("The reply is not the JSON that the spec describes: {}", said());
                 return Err(failure(Kind::Unclear, error, "Ask a person to check the base URL and the spec."));
             }
-            _ => return Ok(Reply { data: json::to_text(&text), headers, attachment: None }),
+            _ => json::to_text(&text),
         };
-        let data = range.map_or_else(
-            || "null".into(),
-            |range| {
-                let mut data = text;
-                data.truncate(range.end);
-                data.drain(..range.start);
-                data
-            },
-        );
         Ok(Reply { data, headers, attachment: None })
     }
 }
@@ -146,30 +137,22 @@ impl<'a> Content<'a> {
         let start = text.trim_start();
         let starts_with =
             |prefix: &str| start.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
-        match envelope.and_then(|envelope| Self::unwrap(text, envelope)) {
+        // Many backends label their JSON as plain text or HTML.
+        let is_json = (subtype == "json" || start.starts_with(['{', '['])) && json::is_well_formed(text);
+        match envelope.filter(|_| is_json).and_then(|envelope| Self::unwrap(text.trim(), envelope)) {
             Some(enveloped) => enveloped,
             None if start.is_empty() => Self::Empty,
-            // Many backends label their JSON as plain text or HTML.
-            None if (subtype == "json" || start.starts_with(['{', '['])) && json::is_well_formed(text) => Self::Json,
+            None if is_json => Self::Json,
             None if subtype == "html" || starts_with("<!doctype html") || starts_with("<html") => Self::Html,
             None if subtype == "json" => Self::BrokenJson,
             None => Self::Text,
         }
     }
 
-    /// One pass over the text finds all three parts.
     fn unwrap(text: &'a str, envelope: &Envelope) -> Option<Self> {
-        let paths = [Some(envelope.code), Some(envelope.data), envelope.message];
-        let mut parts = paths.map(|path| path.is_some_and(<[_]>::is_empty).then_some(text.trim()));
-        let well_formed = json::each_member(text, |key, value| {
-            for (path, part) in paths.iter().zip(&mut parts) {
-                if let Some((_, rest)) = path.and_then(<[_]>::split_first).filter(|(first, _)| **first == key) {
-                    *part = json::text_at(value, rest);
-                }
-            }
-        });
-        let [Some(code), data, message] = parts.map(|part| part.filter(|_| well_formed)) else { return None };
+        let (code, data) = (json::text_at(text, envelope.code)?, json::text_at(text, envelope.data));
         let succeeded = envelope.success.contains(&json::scalar(code)?.as_str());
+        let message = envelope.message.and_then(|path| json::text_at(text, path));
         Some(Self::Enveloped { code, succeeded, data, message })
     }
 
@@ -198,10 +181,10 @@ fn is_text(mime: &Mime) -> bool {
     mime.type_() == mime::TEXT || TEXT.iter().any(|kind| mime.essence_str().ends_with(kind))
 }
 
-fn decode(body: Vec<u8>, mime: Option<&Mime>) -> String {
+fn decode<'a>(body: &'a [u8], mime: Option<&Mime>) -> Cow<'a, str> {
     let label = mime.and_then(|mime| mime.get_param(mime::CHARSET));
     let encoding = label.and_then(|label| encoding_rs::Encoding::for_label(label.as_str().as_bytes()));
-    encoding.unwrap_or(encoding_rs::UTF_8).decode(&body).0.into_owned()
+    encoding.unwrap_or(encoding_rs::UTF_8).decode(body).0
 }
 
 fn advice(status: StatusCode) -> &'static str {

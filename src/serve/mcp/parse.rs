@@ -2,8 +2,9 @@
 
 use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetMeta, InputResponses, JsonObject,
-    RequestId, RequestMetaObject, ServerJsonRpcMessage,
+    CallToolRequestParams, ClientJsonRpcMessage, ClientNotification, ClientRequest, GetMeta, InitializeRequestParams,
+    InputResponses, JsonObject, PaginatedRequestParams, Request, RequestId, RequestMetaObject, RequestOptionalParam,
+    ServerJsonRpcMessage,
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -36,16 +37,30 @@ pub fn message(line: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJsonRpcMes
         true => refuse(ErrorData::invalid_request("Expected one JSON-RPC message, as an object.", None), None),
         false => refuse(ErrorData::parse_error(format!("Not JSON: {error}."), None), None),
     })?;
-    match envelope {
-        // rmcp would try each kind of request in turn, on a copy of the whole message. It also refuses the
-        // `"arguments": null` that some clients send.
-        Envelope { jsonrpc: Some("2.0"), id: Some(id), method: Some(method), params } if method == "tools/call" => {
-            match serde_json::from_str(params.map_or("null", RawValue::get)) {
-                Ok(params) => Ok(ClientJsonRpcMessage::request(call(params), id)),
-                Err(error) => Err(refuse(ErrorData::invalid_params(bad_call(&error), None), Some(id))),
-            }
+    let Envelope { jsonrpc, id, method, params } = envelope;
+    let params = params.map_or("{}", RawValue::get);
+    // rmcp would try each kind of message in turn, on a copy of the whole. The usual kinds are told by name instead.
+    let request = match (method.as_deref().filter(|_| jsonrpc == Some("2.0")), &id) {
+        (Some("tools/call"), Some(_)) => match serde_json::from_str(params) {
+            Ok(params) => Some(call(params)),
+            Err(error) => return Err(refuse(ErrorData::invalid_params(bad_call(&error), None), id)),
+        },
+        (Some("initialize"), _) => serde_json::from_str(params).ok().map(|mut params: InitializeRequestParams| {
+            with_meta(params.meta.take(), ClientRequest::InitializeRequest(Request::new(params)))
+        }),
+        (Some("tools/list"), _) => serde_json::from_str(params).ok().map(|mut params: PaginatedRequestParams| {
+            with_meta(params.meta.take(), ClientRequest::ListToolsRequest(RequestOptionalParam::with_param(params)))
+        }),
+        (Some("notifications/initialized"), None) => {
+            return Ok(ClientJsonRpcMessage::notification(ClientNotification::InitializedNotification(
+                Default::default(),
+            )));
         }
-        Envelope { id, method, .. } => serde_json::from_slice(line).map_err(|_| {
+        _ => None,
+    };
+    match (request, id) {
+        (Some(request), Some(id)) => Ok(ClientJsonRpcMessage::request(request, id)),
+        (_, id) => serde_json::from_slice(line).map_err(|_| {
             refuse(
                 ErrorData::invalid_request("Not a valid JSON-RPC 2.0 message.", None),
                 id.filter(|_| method.is_some()),
@@ -54,10 +69,14 @@ pub fn message(line: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJsonRpcMes
     }
 }
 
+/// Unlike rmcp's own reading, this takes the `"arguments": null` that some clients send.
 fn call(CallParams { name, arguments, input_responses, request_state, meta }: CallParams) -> ClientRequest {
     let mut params = CallToolRequestParams::new(name);
     (params.arguments, params.input_responses, params.request_state) = (arguments, input_responses, request_state);
-    let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
+    with_meta(meta, ClientRequest::CallToolRequest(Request::new(params)))
+}
+
+fn with_meta(meta: Option<RequestMetaObject>, mut request: ClientRequest) -> ClientRequest {
     if let Some(meta) = meta {
         *request.get_meta_mut() = meta;
     }
