@@ -1,5 +1,8 @@
 //! The server: the tools that `build.rs` compiled from the spec, on the runtime.
 
+// rustc recurses through argument types that hold each other, and its usual limit stops at about 30 of them.
+#![recursion_limit = "65536"]
+
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/tools.rs"));
 }

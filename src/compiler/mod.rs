@@ -16,6 +16,8 @@ pub mod syntax;
 mod yaml;
 
 pub use check::{MAX_TOOLS, compile_pattern};
+use std::{panic, thread};
+
 pub use diagnostics::Diagnostics;
 pub use source::{MAX_BYTES, Source};
 
@@ -28,13 +30,12 @@ pub struct Compiled {
 }
 
 pub fn compile(source: &Source) -> Result<Compiled, Diagnostics> {
-    let (api, warnings) = analyse(source)?;
-    Ok(Compiled { code: emit::api(&api), warnings })
+    on_large_stack(|| analyse(source).map(|(api, warnings)| Compiled { code: emit::api(&api), warnings }))
 }
 
 /// The diagnostics of [`compile`], without its code. `Ok` holds the warnings.
 pub fn check(source: &Source) -> Result<Diagnostics, Diagnostics> {
-    analyse(source).map(|(_, warnings)| warnings)
+    on_large_stack(|| analyse(source).map(|(_, warnings)| warnings))
 }
 
 fn analyse(source: &Source) -> Result<(ir::Api, Diagnostics), Diagnostics> {
@@ -48,4 +49,12 @@ fn analyse(source: &Source) -> Result<(ir::Api, Diagnostics), Diagnostics> {
         Some(api) => Ok((api, diagnostics)),
         None => Err(diagnostics),
     }
+}
+
+/// Every recursion is bounded, but the parsers of CEL and Rust have large frames in an unoptimised build script.
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, work);
+        worker.expect("a thread can be started").join().unwrap_or_else(|panic| panic::resume_unwind(panic))
+    })
 }

@@ -8,6 +8,8 @@ use std::time::SystemTime;
 
 use toolspec::compiler::{Source, compile};
 
+/// As in `src/main.rs`.
+const RECURSION_LIMIT: &str = "#![recursion_limit = \"65536\"]";
 const SERVER_MAIN: &str = "fn main() -> std::process::ExitCode { toolspec::serve::main(&generated::API) }";
 
 /// The server for a spec that declares no functions.
@@ -34,7 +36,11 @@ pub fn build_program(generated: &str, main: &str) -> PathBuf {
     }
 
     fs::write(folder.join("generated.rs"), generated).unwrap();
-    fs::write(folder.join("main.rs"), format!("mod generated {{ include!(\"generated.rs\"); }}\n{main}")).unwrap();
+    fs::write(
+        folder.join("main.rs"),
+        format!("{RECURSION_LIMIT}\nmod generated {{ include!(\"generated.rs\"); }}\n{main}"),
+    )
+    .unwrap();
     let unfinished = folder.join("unfinished");
     let output = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()))
         .args(["--edition=2024", "-Dwarnings", "-Cstrip=symbols"])
