@@ -12,10 +12,12 @@ use super::syntax::{self, Literal, Spec};
 use super::yaml::{Content, Node, quoting_hint};
 
 pub fn read(root: &mut Node, report: &Report) -> Option<Spec> {
-    if !matches!(root.content, Content::Map(_)) {
+    let Content::Map(sections) = &mut root.content else {
         report.error(root.span, "this is not a spec", "a spec has the keys `version`, `server`, `backend` and `tools`");
         return None;
-    }
+    };
+    // These are the place for anchors, as in Compose files.
+    sections.retain(|key, _| !key.starts_with("x-"));
     if let Some(node) = root.find("openapi").or(root.find("swagger")) {
         report.error(node.key, "this is an OpenAPI document, not a spec", "`toolspec import` writes a spec from it");
         return None;
@@ -126,8 +128,7 @@ impl<'a> Form<'a> {
         let (known, unknown): (IndexMap<_, _>, IndexMap<_, _>) =
             entries.drain(..).partition(|(key, _)| properties.contains_key(key));
         *entries = known;
-        // `x-` keys are the place for anchors, as in Compose and OpenAPI files.
-        for (key, node) in unknown.into_iter().filter(|(key, _)| !key.starts_with("x-")) {
+        for (key, node) in unknown {
             let free = || properties.keys().map(String::as_str).filter(|name| !entries.contains_key(*name));
             let meant = nearest(&key, free());
             let hint = match (&node.content, key.as_str()) {
@@ -205,10 +206,13 @@ fn describe(schema: &Value) -> Option<String> {
     if let Some(words) = schema["enum"].as_array() {
         return Some(quoted(words.iter().filter_map(Value::as_str)));
     }
+    if let Some(maximum) = schema["maximum"].as_u64() {
+        return Some(format!("a whole number up to {maximum}"));
+    }
     let kinds = [
         ("string", "text"),
         ("number", "a finite number"),
-        ("integer", "a whole number in range"),
+        ("integer", "a whole number, 0 or more"),
         ("boolean", "true or false"),
         ("array", "a list"),
         ("object", "a mapping"),

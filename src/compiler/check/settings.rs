@@ -95,11 +95,13 @@ impl<'a> Settings<'a> {
         }
     }
 
-    pub(super) fn demand(&self, name: &str, at: Span) {
+    /// Reports a name that `backend` does not have.
+    pub(super) fn is_secret(&self, name: &str, at: Span) -> bool {
         let named = self.named.borrow();
         if !named.contains_key(name) && !self.is_incomplete {
             self.report.unknown(at, "setting", name, named.keys());
         }
+        named.get(name).is_some_and(|setting| setting.secret)
     }
 
     pub(super) fn read_by_expressions(&self) -> Vec<(String, Option<String>)> {

@@ -78,7 +78,11 @@ pub fn check<'a>(site: &Site<'a>, target: Target, scope: &Scope<'a>) -> Option<W
     };
     let verified = answered.with("after", read_back);
     let state = state(site, target, &answered, &verified);
-    let undo = tool.undo.as_ref().and_then(|undo| self::undo(site, undo, state.as_ref(), &verified));
+    let undo = tool
+        .undo
+        .as_ref()
+        .filter(|_| tool.effect != Effect::Irreversible)
+        .and_then(|undo| self::undo(site, undo, state.as_ref(), &verified));
     let verification = match state {
         Some(state) => Verification::ReadBack(state.into()),
         None => Verification::Impossible(tool.unverifiable.as_deref()?.trim().into()),
@@ -250,13 +254,13 @@ fn undo(site: &Site, undo: &syntax::Undo, state: Option<&State>, scope: &Scope) 
 
 fn rotation(site: &Site, name: &str, rotation: &syntax::Rotation, scope: &Scope) -> Rotation {
     let at = site.at.get("rotates").get(name);
-    site.context.settings.demand(name, at.key);
+    let usage = if site.context.settings.is_secret(name, at.key) { Usage::Hidden } else { Usage::Sent };
     let (value, when) = match rotation {
         syntax::Rotation::Always(value) => (value, None),
         syntax::Rotation::Sometimes { value, when } => (&value.0, when.as_ref()),
     };
     let when = when.map(|when| scope.condition(&when.0, at.get("when").span));
     let scope = when.as_ref().map_or(scope, |branches| &branches.holds);
-    let Entry { expr: value, .. } = scope.entry(value, at.get("value").span, &Kind::String.into(), Usage::Sent);
+    let Entry { expr: value, .. } = scope.entry(value, at.get("value").span, &Kind::String.into(), usage);
     Rotation { setting: name.into(), when: when.map(|branches| branches.condition.expr), value }
 }

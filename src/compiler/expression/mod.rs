@@ -51,6 +51,8 @@ pub enum Usage {
     Replacing,
     /// It is sent, and handed to the model too.
     Shown,
+    /// It becomes a secret setting.
+    Hidden,
     /// It is compared to a field of the state.
     Compared,
 }
@@ -105,6 +107,10 @@ impl<'a> Scope<'a> {
         checker.fit(&typed, wanted, usage);
         if usage == Usage::Shown {
             checker.refuse_secret(&typed, "an `undo`, which the model is shown");
+        }
+        if usage == Usage::Hidden && !typed.ty.is_unknown() && !checker.exposes_secret(&typed) {
+            let message = "this becomes a secret setting, but results and the audit log would show it".into();
+            self.context.report.warning(at, message, "declare it with `secret: true`");
         }
         Entry { expr: typed.expr, is_optional }
     }

@@ -21,7 +21,7 @@ pub type Number = serde_yaml::Number;
 /// One REST API, described as the tools of an MCP server.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(title = "toolspec")]
+#[schemars(title = "toolspec", extend("patternProperties" = { "^x-": {} }))]
 pub struct Spec {
     /// The version of this format: 1.
     pub version: u32,

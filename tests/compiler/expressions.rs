@@ -1,0 +1,153 @@
+//! Compiled expressions agree with the `cel` crate's interpreter, and keep their stated meaning where the two part.
+
+use std::process::Command;
+use std::sync::Arc;
+
+use proptest::prelude::RngExt;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use serde_json::{Value, json};
+
+use crate::support::build_program;
+use crate::{HEADING, compile};
+
+/// Prints the value of each computed parameter, for the arguments that it is given.
+const MAIN: &str = r#"
+use toolspec::runtime::{Value, scope::{Scope, Source}};
+fn main() {
+    let mut scope = Scope::default();
+    scope.set(Source::Given, std::env::args().nth(1).unwrap().parse::<Value>().unwrap());
+    for computed in generated::API.tools[0].computed {
+        println!("{}", (computed.value)(&scope).map_or("error".into(), Option::unwrap_or_default));
+    }
+}"#;
+
+/// For each of `inputs`, the values of the expressions as JSON text.
+fn evaluate(expressions: &[String], inputs: &[Value]) -> Vec<Vec<String>> {
+    let computed = |(index, source)| format!("      e{index}: {{ type: json, value: {} }}\n", json!(source));
+    let spec = format!(
+        "{HEADING}tools:\n  t:\n    description: T\n    http: POST /\n    effect: read\n    params:
+      i: integer
+      j: integer
+      x: number
+      s: string
+      b: boolean
+      list: {{ items: integer }}
+      map: {{ values: string }}
+      maybe: {{ type: integer, optional: true }}
+      any: json\n{}",
+        expressions.iter().enumerate().map(computed).collect::<String>()
+    );
+    let program = build_program(&compile(&spec).code, MAIN);
+    let run = |input: &Value| Command::new(&program).arg(input.to_string()).output().unwrap().stdout;
+    inputs.iter().map(|input| String::from_utf8(run(input)).unwrap().lines().map(Into::into).collect()).collect()
+}
+
+#[test]
+fn numbers_mix_and_keep_their_digits() {
+    let input = r#"{"i": 9007199254740993, "j": 7.0, "x": 7, "s": " Ab名 ", "list": [2, 1.0], "map": {"a-b": "c"},
+        "maybe": null, "any": {"n": 5e4, "big": 18446744073709551615}}"#;
+    let cases = [
+        ("args.i", "9007199254740993"),
+        ("args.i + 1", "9007199254740994"),
+        ("args.i > 9007199254740992.0", "true"),
+        ("args.i == 9007199254740992", "false"),
+        ("args.any.big > 9223372036854775807", "true"),
+        ("args.i * args.i", "\"error\""),
+        ("args.j / 2", "3"),
+        ("args.x / 2", "3.5"),
+        ("args.x / 0", "\"error\""),
+        ("1 + 1.5", "2.5"),
+        ("25000.0 * 2", "50000"),
+        ("'¥' + string(double(args.any.n))", "\"¥50000\""),
+        ("args.any.n == 50000", "true"),
+        ("int(-7.9) + int('3')", "-4"),
+        ("1 in args.list && sameSet(args.list, [1, 2, 2])", "true"),
+        ("sameSet(args.list, [1])", "false"),
+        ("size(args.s.trim())", "3"),
+        ("args.s.upperAscii()", "\" AB名 \""),
+        ("'١'.matches('\\\\d') || !'a1'.matches('\\\\d')", "false"),
+        ("args.map['a-b']", "\"c\""),
+        ("args.map.nope", "\"error\""),
+        ("args.map.all(key, key == 'a-b')", "true"),
+        ("has(args.maybe) || args.maybe != null || has(args.any.no.such)", "false"),
+        ("args.maybe > 1 && has(args.maybe)", "false"),
+        ("args.any.n.startsWith('5')", "\"error\""),
+    ];
+    let found = evaluate(&cases.map(|(source, _)| source.into()), &[input.parse().unwrap()]).remove(0);
+    let found: Vec<(&str, &str)> =
+        cases.iter().zip(&found).map(|((source, _), value)| (*source, value.as_str())).collect();
+    assert_eq!(found, cases);
+}
+
+#[test]
+fn random_expressions_agree_with_the_interpreter() {
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[3; 32]);
+    let expressions: Vec<String> =
+        "BBIDSL".chars().cycle().take(300).map(|kind| generate(kind, 3, &mut random)).collect();
+    let inputs = [
+        json!({ "i": 7, "j": 2, "x": 1.5, "s": "Ab", "b": true, "list": [1, 2, 3], "maybe": 4 }),
+        json!({ "i": -7, "j": 0, "x": -0.25, "s": "", "b": false, "list": [] }),
+        json!({ "i": i64::MAX, "j": -1, "x": 1000.125, "s": " 名b ", "b": true, "list": [0, -5], "maybe": 0 }),
+        json!({ "i": i64::MIN, "j": 3, "x": 0.1, "s": "12", "b": false, "list": [7, 0, 7] }),
+    ];
+    let mut env = cel::Env::stdlib();
+    env.add_library(cel::extensions::Strings::default()).unwrap();
+    let env = Arc::new(env);
+    let mut errors = 0;
+    for (input, values) in inputs.iter().zip(evaluate(&expressions, &inputs)) {
+        let mut context = cel::Context::with_env(env.clone());
+        context.add_variable_from_value("args", to_cel(input));
+        assert_eq!(values.len(), expressions.len());
+        for (source, found) in expressions.iter().zip(values) {
+            let expected = env.compile(source).unwrap().execute(&context).unwrap_or("error".into());
+            errors += usize::from(found == "\"error\"");
+            let found = match expected {
+                cel::Value::Float(_) => found.parse().map_or(cel::Value::Null, cel::Value::Float),
+                _ => to_cel(&found.parse().unwrap()),
+            };
+            assert_eq!(found, expected, "{source} on {input}");
+        }
+    }
+    assert!((50..600).contains(&errors), "both values and errors are compared: {errors} errors");
+}
+
+/// An expression of a kind: Boolean, Integer, Double, String or List. `$K` stands for a smaller one of kind K.
+fn generate(kind: char, depth: usize, random: &mut TestRng) -> String {
+    let (leaves, forms) = match kind {
+        'B' => (
+            "args.b; true; false; has(args.maybe)",
+            "$B && $B; $B || $B; !$B; $B == $B; $I < $I; $I >= $I; $I == $I; $D <= $D; $D > $D; $S < $S; $S != $S; \
+             $L == $L; $I in $L; $S.contains($S); $S.startsWith($S); $S.endsWith($S); $L.all(n, $I / n > 0); \
+             $L.exists(n, $I % n == 0); has(args.maybe) && args.maybe > $I",
+        ),
+        'I' => (
+            "args.i; args.j; 0; 1; 2; -3",
+            "$I + $I; $I - $I; $I * $I; $I / $I; $I % 3; -$I; size($S); size($L); $L[$I]; $B ? $I : $I; int($S)",
+        ),
+        'D' => ("args.x; 0.5; 2.0; -1.25", "$D + $D; $D - $D; $D * $D; $D / 4.0; -$D; double($I); $B ? $D : $D"),
+        'S' => {
+            ("args.s; ''; 'b'; '名'", "$S + $S; $S.trim(); $S.lowerAscii(); $S.upperAscii(); string($I); $B ? $S : $S")
+        }
+        _ => ("args.list; [1, 0]", "[$I, $I]; $L + $L; $L.filter(n, n > $I); $L.map(n, n * $I); $B ? $L : $L"),
+    };
+    let choices: Vec<&str> = if depth == 0 || random.random_ratio(1, 6) { leaves } else { forms }.split("; ").collect();
+    let mut parts = choices[random.random_range(0..choices.len())].split('$');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| {
+        format!("{text}({}){}", generate(part.chars().next().unwrap(), depth - 1, random), &part[1..])
+    })
+}
+
+fn to_cel(value: &Value) -> cel::Value {
+    match value {
+        Value::Null => cel::Value::Null,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap().into(), cel::Value::Int),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
+        Value::Object(fields) => {
+            let fields = fields.iter().map(|(name, field)| (name.clone(), to_cel(field)));
+            fields.collect::<std::collections::HashMap<_, _>>().into()
+        }
+    }
+}
