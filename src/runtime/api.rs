@@ -147,6 +147,8 @@ pub struct Tool {
     pub content_type: Option<&'static str>,
     /// The parameters that a caller gives, in the order of the argument struct's fields.
     pub params: &'static [Field],
+    /// Whether an argument may hold a secret, at any depth.
+    pub takes_secrets: bool,
     /// The parameters with a `value`.
     pub computed: &'static [Computed],
     /// Always `arguments::boxed::<TheArgumentStruct>`.

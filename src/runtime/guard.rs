@@ -151,7 +151,7 @@ impl Call {
     }
 }
 
-fn abandoned() -> Outcome {
+pub fn abandoned() -> Outcome {
     Outcome::error(
         Status::Declined,
         "Nothing was sent: the call was cancelled first.",

@@ -246,39 +246,20 @@ impl Server {
 impl Call {
     /// All but a plain read of a toolset that is on. `None` if there is no such tool.
     async fn dispatch(&self, name: &str, arguments: Value) -> Option<Stop> {
-        let result = match name {
-            _ if self.server.catalog.toolset_of(name).is_some() => return self.run(name, arguments).await,
-            on_demand::FIND => on_demand::find_tools(self, &arguments).map(Stop::from),
-            on_demand::REQUEST => on_demand::request_toolset(self, &arguments).await.map(Stop::from),
-            _ => match on_demand::unwrap_use(&arguments) {
-                Ok((name, arguments)) => {
-                    Ok(self.run(&name, arguments).await.unwrap_or_else(|| on_demand::no_such_tool(self, &name)))
-                }
-                Err(violations) => Err(violations.into()),
-            },
-        };
-        Some(result.unwrap_or_else(|stop| stop))
+        match self.server.catalog.toolset_of(name) {
+            Some(_) => self.run(name, arguments).await,
+            None => Some(on_demand::run(self, name, &arguments).await),
+        }
     }
 
-    async fn run(&self, name: &str, arguments: Value) -> Option<Stop> {
+    /// A tool of a toolset, by name or through `use_tool`.
+    pub(super) async fn run(&self, name: &str, arguments: Value) -> Option<Stop> {
         let server = &self.server;
-        let is_answer = matches!(self.origin.channel, Channel::RoundTrip { handle: Some(_), .. });
-        let admitted = || if is_answer { Ok(()) } else { server.admit_write(&self.caller.name) };
         let target = match self.pass_gate(name).await? {
             Ok(target) => target,
-            Err(refusal) => {
-                return Some(
-                    match server.catalog.tool(name).filter(|tool| tool.effect != Effect::Read && admitted().is_ok()) {
-                        Some(tool) => {
-                            write::refuse(self, name, &write::loggable(tool, &arguments), refusal, &server.masker())
-                                .await
-                        }
-                        None => refusal.into(),
-                    },
-                );
-            }
+            Err(refusal) => return Some(self.refuse(name, &arguments, refusal).await),
         };
-        if let Err(throttled) = if target.is_read() { Ok(()) } else { admitted() } {
+        if let Err(throttled) = if target.is_read() { Ok(()) } else { self.admit() } {
             return Some(throttled.into());
         }
         Some(match (target, &server.backend) {
@@ -287,6 +268,24 @@ impl Call {
             (Target::Spec(_), Err(error)) => not_set_up(error).into(),
             (Target::Mounted(mounted, tool), _) => mount::run(self, mounted, &tool, arguments).await,
         })
+    }
+
+    /// The audit log gets what may have been a write. Of another server's arguments, any could be secret.
+    async fn refuse(&self, name: &str, arguments: &Value, refusal: Outcome) -> Stop {
+        let tool = self.server.catalog.tool(name);
+        if tool.is_some_and(|tool| tool.effect == Effect::Read) || self.admit().is_err() {
+            return refusal.into();
+        }
+        let arguments = tool.map_or_else(|| serde_json::json!({}), |tool| write::loggable(tool, arguments));
+        write::refuse(self, &text::one_line(name), &arguments, refusal, &self.server.masker()).await
+    }
+
+    /// The repeat that brings an answer is not another attempt.
+    pub(super) fn admit(&self) -> Result<(), Outcome> {
+        match self.origin.channel {
+            Channel::RoundTrip { handle: Some(_), .. } => Ok(()),
+            _ => self.server.admit_write(&self.caller.name),
+        }
     }
 }
 

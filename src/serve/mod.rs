@@ -68,6 +68,7 @@ async fn run(api: &'static Api, command: Command, mut options: Options) -> Resul
         Command::Roundtrip { yes } => Box::pin(commands::roundtrip::run(&server, yes, &options)).await,
         Command::Approve(what) => Box::pin(commands::approve::run(&server, what)).await,
         Command::Audit(what) => Box::pin(commands::audit::run(&server, what)).await,
+        Command::Pick(what) => Box::pin(commands::pick::run(&server, what, &options)).await,
         Command::Sandbox { .. } => unreachable!("it needs no server"),
     };
     server.shut_down().await;

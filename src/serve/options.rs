@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::commands::{approve, audit};
+use super::commands::{approve, audit, pick};
 use super::{http, web};
 
 /// An MCP server for one REST API. Every option is also an environment variable.
@@ -46,6 +46,8 @@ pub enum Command {
     Approve(approve::Options),
     /// Print the audit log
     Audit(audit::Options),
+    /// Choose toolsets and servers, then start an agent with them or print a client's configuration
+    Pick(pick::Options),
     /// Run the stand-in backend alone
     Sandbox {
         #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]

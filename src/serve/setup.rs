@@ -40,7 +40,7 @@ pub async fn server(api: &'static Api, options: &Options) -> Result<Arc<Server>>
         ensure!(backend.base_url.is_none(), "--sandbox and --base-url both say where the backend is. Give one");
         overrides = Box::pin(start_sandbox(api, ([127, 0, 0, 1], 0).into())).await?.settings();
     }
-    let entries = options.servers.as_deref().map(manifest::read).transpose()?.unwrap_or_default();
+    let entries = options.servers.as_deref().map(|path| manifest::read(path, api)).transpose()?.unwrap_or_default();
     let mounted = entries.into_iter().map(|entry| Mounted::new(entry, &backend)).collect();
     let config = Config {
         backend,

@@ -31,6 +31,7 @@ pub fn module(tool: &Tool, api: &Api, modules: &[Ident]) -> TokenStream {
     }));
     let returns = option(tool.returns.as_ref().map(|ty| shapes::shape(ty, types)));
     let returns_secrets = tool.returns.as_ref().is_some_and(|ty| types.holds_secret(ty));
+    let takes_secrets = types[tool.arguments].holds_secret;
     let (rows, paging) = (option(tool.rows.as_ref().map(slice)), option(tool.paging.as_ref().map(paging)));
     let write = option(tool.write.as_ref().map(|it| write(it, modules)));
     let examples = slice(tool.examples.iter().map(example));
@@ -42,7 +43,7 @@ pub fn module(tool: &Tool, api: &Api, modules: &[Ident]) -> TokenStream {
             schema: #schema, route: #route, fallback: #fallback, encoding: Encoding::#encoding,
             content_type: #content_type, params: Args::FIELDS, computed: #computed, decode: boxed::<Args>,
             rules: #rules, lookups: #lookups, returns: #returns, returns_secrets: #returns_secrets, rows: #rows,
-            paging: #paging, write: #write, examples: #examples,
+            takes_secrets: #takes_secrets, paging: #paging, write: #write, examples: #examples,
         };
         #arguments
     }

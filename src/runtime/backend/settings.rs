@@ -134,7 +134,8 @@ pub fn named_in(templates: impl IntoIterator<Item = Template>) -> String {
     if names.is_empty() { "the spec's backend section".into() } else { names.join(", ") }
 }
 
-fn names(spec: &'static api::Backend, with_base_url: bool) -> Vec<(&'static str, Option<&'static str>)> {
+/// Each setting, with its default.
+pub fn names(spec: &'static api::Backend, with_base_url: bool) -> Vec<(&'static str, Option<&'static str>)> {
     let all = templates(spec, with_base_url).into_iter().flat_map(settings_of).chain(spec.env.iter().copied());
     all.collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }

@@ -3,6 +3,7 @@
 pub mod rows;
 mod shrink;
 mod summary;
+pub mod view;
 
 use serde_json::{Value, json};
 
@@ -34,6 +35,11 @@ impl Budget {
         shrink(text, self.0, "", &mut Vec::new())
     }
 
+    /// What is left for the data of an outcome that has none yet.
+    fn room_beside(self, outcome: &Outcome) -> usize {
+        self.0.saturating_sub(size(outcome))
+    }
+
     /// Cuts the data first, then long values in the rest. The status is never touched.
     pub fn fit(self, mut outcome: Outcome) -> Outcome {
         let mut truncated = Object::new();
@@ -43,11 +49,11 @@ impl Budget {
             truncated.insert("attachment".into(), "left out: it is over the limit that --max-result-bytes sets".into());
         }
         let data = outcome.data.take();
-        let size = |outcome: &Outcome| outcome.to_text().len() + r#","data":"#.len();
         if truncated.is_empty() && size(&outcome) + data.as_ref().map_or(0, String::len) <= self.0 {
             return Outcome { data, ..outcome };
         }
 
+        // The rest is for saying what was cut.
         let room = self.0 - self.0.min(4000) / 2 + 100;
         let mut cuts = Vec::new();
         if size(&outcome) > room {
@@ -63,6 +69,10 @@ impl Budget {
         describe(&cuts, self.0.saturating_sub(size(&outcome) + json::to_text(&truncated).len() + 20), &mut truncated);
         outcome.with("truncated", truncated)
     }
+}
+
+fn size(outcome: &Outcome) -> usize {
+    outcome.to_text().len() + r#","data":"#.len()
 }
 
 fn shorten_fields(outcome: &mut Outcome, room: usize, cuts: &mut Vec<Cut>, truncated: &mut Object) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::summary::summarize;
+use super::summary::Summary;
 use crate::runtime::json;
 use crate::runtime::text::excerpt;
 
@@ -61,6 +61,7 @@ impl Shrinker<'_> {
 
     fn array(&mut self, text: &str, room: usize, path: &str, depth: usize) -> String {
         let (mut first, mut end, mut shown, mut total) = (None, 1, 0, 0);
+        let mut summary = Summary::default();
         json::each_item(text, |item| {
             let item_end = json::range_in(text, item).end;
             if item_end < room {
@@ -68,13 +69,14 @@ impl Shrinker<'_> {
             }
             first = first.or(Some(item));
             total += 1;
+            summary.add(item);
         });
         let kept = match first.filter(|_| shown == 0) {
             Some(first) => format!("[{}]", self.value(first, room - 2, &format!("{path}[0]"), depth + 1)),
             None => format!("{}]", &text[..end]),
         };
         if shown.max(1) < total {
-            self.note(text, path, shown.max(1), total, "rows").summary = summarize(text, SUMMARY_BYTES);
+            self.note(text, path, shown.max(1), total, "rows").summary = summary.describe(SUMMARY_BYTES);
         }
         kept
     }

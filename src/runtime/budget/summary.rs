@@ -24,11 +24,12 @@ struct Bound<'a> {
     roughly: f64,
 }
 
-/// Columns go in while `room` lasts.
-pub fn summarize(rows: &str, room: usize) -> Option<Value> {
-    let mut columns: IndexMap<String, Column> = IndexMap::new();
-    json::each_item(rows, |row| {
-        let mut position = 0;
+#[derive(Default)]
+pub struct Summary<'a>(IndexMap<String, Column<'a>>);
+
+impl<'a> Summary<'a> {
+    pub fn add(&mut self, row: &'a str) {
+        let (columns, mut position) = (&mut self.0, 0);
         let mut add = |key: &str, value| {
             // Rows nearly always list their fields in one order, which saves hashing the key.
             let known = columns.get_index(position).filter(|(name, _)| *name == key).map(|_| position);
@@ -46,16 +47,20 @@ pub fn summarize(rows: &str, room: usize) -> Option<Value> {
         } else {
             add("value", row);
         }
-    });
-    let (mut summary, mut used) = (Object::new(), 2);
-    for (name, entry) in columns.into_iter().filter_map(|(name, column)| Some((name, column.describe()?))) {
-        let size = json::to_text(&name).len() + entry.to_string().len() + 2;
-        if used + size <= room {
-            used += size;
-            summary.insert(name, entry);
-        }
     }
-    (!summary.is_empty()).then(|| summary.into())
+
+    /// Columns go in while `room` lasts.
+    pub fn describe(self, room: usize) -> Option<Value> {
+        let (mut summary, mut used) = (Object::new(), 2);
+        for (name, entry) in self.0.into_iter().filter_map(|(name, column)| Some((name, column.describe()?))) {
+            let size = json::to_text(&name).len() + entry.to_string().len() + 2;
+            if used + size <= room {
+                used += size;
+                summary.insert(name, entry);
+            }
+        }
+        (!summary.is_empty()).then(|| summary.into())
+    }
 }
 
 impl<'a> Column<'a> {

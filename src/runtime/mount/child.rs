@@ -12,12 +12,15 @@ use rmcp::{RoleClient, ServiceError};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child as Process, ChildStderr, Command};
 
-use super::manifest::{Entry, Placeholders};
+use super::manifest::Entry;
+use super::placeholders::Placeholders;
 use crate::runtime::mask::Masker;
 use crate::runtime::text::one_line;
 
 const BASIC_VARIABLES: [&str; 5] = ["PATH", "HOME", "LANG", "TMPDIR", "TZ"];
-const STDERR_BYTES: usize = 2000;
+/// More is kept than shown, so that a secret is masked before the cut can halve it.
+const STDERR_BYTES: usize = 8000;
+const STDERR_SHOWN: usize = 280;
 const GRACE: Duration = Duration::from_millis(500);
 /// Leads the server's process group, and kills all of it when our end of its pipe closes. That happens however we
 /// end, even by `kill -9`, and it reaches grandchildren such as the `node` under an `npx`.
@@ -78,7 +81,7 @@ impl Child {
         let _ = tokio::time::timeout(GRACE, reader).await;
         let stderr = String::from_utf8_lossy(stderr.lock().unwrap().make_contiguous()).into_owned();
         let stderr = secrets.text(stderr.trim());
-        let end = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(280))..];
+        let end = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(STDERR_SHOWN))..];
         let end = if end.is_empty() { String::new() } else { format!("; its stderr ends: {}", one_line(end)) };
         Err((format!("{}{end}", one_line(&secrets.text(&cause))), refused))
     }
@@ -126,9 +129,16 @@ fn spawn(entry: &Entry) -> Result<(Processes, Masker), String> {
         placeholders.note(name, &value);
         command.env(name, value);
     }
-    entry.cwd.as_ref().map(|folder| command.current_dir(placeholders.fill(folder)));
+    let folder = entry.cwd.as_ref().map(|folder| placeholders.fill(folder));
     if !placeholders.missing.is_empty() {
         return Err(format!("missing variables: {}", Vec::from_iter(placeholders.missing).join(", ")));
+    }
+    if let Some(folder) = folder {
+        // Spawning would report this as a missing command.
+        if !std::path::Path::new(&folder).is_dir() {
+            return Err(format!("its cwd, {}, is no folder", one_line(&folder)));
+        }
+        command.current_dir(folder);
     }
     let mut secrets = Masker::default();
     secrets.add(placeholders.secrets);

@@ -33,12 +33,10 @@ pub async fn run(call: &Call, mounted: &Mounted, tool: &RemoteTool, arguments: V
     masker.add(&secrets);
     let mut forward = Forward { call, mounted, tool, arguments, shown, masker };
     if tool.effect == Effect::Read {
-        // Only a read is tried again when the server dies under it.
-        let outcome = match forward.attempt().await {
-            Err(_) if !forward.mounted.is_running().await => forward.attempt().await,
-            first => first,
+        let outcome = tokio::select! {
+            outcome = forward.read() => outcome,
+            () = call.abandoned() => guard::abandoned(),
         };
-        let outcome = outcome.unwrap_or_else(|cause| Outcome::error(Status::Failed, cause, "Try again later."));
         return outcome.masked(&forward.masker).into();
     }
     let subject = call.subject(&tool.definition.name, &forward.shown, &forward.masker);
@@ -71,9 +69,28 @@ struct Forward<'a> {
     masker: Masker,
 }
 
+/// Why a call that went out got no result.
+enum NoResult {
+    ServerEnded,
+    Other(String),
+}
+
 impl Forward<'_> {
-    /// The error is for a call that went out and got no answer.
-    async fn attempt(&mut self) -> Result<Outcome, String> {
+    /// Only a read is tried again when the server dies under it.
+    async fn read(&mut self) -> Outcome {
+        let result = match self.attempt().await {
+            Err(NoResult::ServerEnded) => self.attempt().await,
+            first => first,
+        };
+        result.unwrap_or_else(|cause| Outcome::error(Status::Failed, self.explain(cause), "Tell the user."))
+    }
+
+    fn explain(&self, cause: NoResult) -> String {
+        let what = if let NoResult::Other(what) = &cause { what } else { "ended during the call" };
+        format!("The server {} {what}.", self.mounted.entry.name)
+    }
+
+    async fn attempt(&mut self) -> Result<Outcome, NoResult> {
         let child = match self.mounted.child().await {
             Ok(child) => child,
             Err(cause) => return Ok(not_started(&cause)),
@@ -84,23 +101,22 @@ impl Forward<'_> {
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
         let options = PeerRequestOptions::with_timeout(self.mounted.timeout);
         let answer = async { child.peer().send_request_with_option(request, options).await?.await_response().await };
-        let server = &self.mounted.entry.name;
         match answer.await {
             Ok(ServerResult::CallToolResult(result)) => Ok(self.outcome(result)),
-            Ok(_) => Err(format!("The server {server} answered with something other than a result.")),
+            Ok(_) => Err(NoResult::Other("answered with something other than a result".into())),
             Err(ServiceError::McpError(error)) => Ok(self.failure(&error.message)),
             Err(ServiceError::ResponseTooLarge { .. }) => {
-                Err(format!("The result from {server} is over the limit (--max-reply-bytes)."))
+                Err(NoResult::Other("sent a result that is over the limit (--max-reply-bytes)".into()))
             }
             Err(ServiceError::Timeout { timeout }) => {
                 if !child.is_healthy(PING_TIMEOUT).await {
                     child.stop().await;
                 }
-                Err(format!("The server {server} did not answer within {timeout:?} (--timeout)."))
+                Err(NoResult::Other(format!("did not answer within {timeout:?} (--timeout)")))
             }
             Err(_) => {
                 child.stop().await;
-                Err(format!("The server {server} ended during the call."))
+                Err(NoResult::ServerEnded)
             }
         }
     }
@@ -122,15 +138,12 @@ impl Forward<'_> {
                 other => texts.push(json::to_text(&other)),
             }
         }
-        let text = texts.join("\n");
+        let text = texts.into_iter().reduce(|all, text| all + "\n" + &text);
         if result.is_error == Some(true) {
-            return self.failure(&text);
+            return self.failure(&text.unwrap_or_default());
         }
         // Text stays text, even if it looks like JSON: it may be a file that the model will edit by its exact bytes.
-        let data = result
-            .structured_content
-            .filter(|_| texts.is_empty())
-            .map_or_else(|| json::to_text(&text), |data| data.to_string());
+        let data = json::to_text(&text.map(Value::from).or(result.structured_content));
         let outcome = match self.tool.effect {
             Effect::Read => Outcome::new(Status::Ok),
             _ => {
@@ -167,16 +180,10 @@ impl guard::Write for Forward<'_> {
     }
 
     async fn send(&mut self) -> Outcome {
-        self.attempt().await.unwrap_or_else(|cause| Outcome::error(Status::Unknown, cause, DO_NOT_REPEAT))
+        self.attempt().await.unwrap_or_else(|cause| Outcome::error(Status::Unknown, self.explain(cause), DO_NOT_REPEAT))
     }
 
     fn masker(&self) -> Masker {
         self.masker.clone()
-    }
-}
-
-impl Mounted {
-    async fn is_running(&self) -> bool {
-        matches!(&*self.state.lock().await, super::State::Running(child) if child.is_running())
     }
 }

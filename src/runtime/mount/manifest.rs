@@ -1,30 +1,32 @@
 //! `mcp.servers.json`: the other MCP servers to mount.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer};
 
-use crate::runtime::api::{Effect, Policy};
+use super::placeholders;
+use crate::runtime::api::{Api, Effect, Policy};
+use crate::runtime::json;
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", expecting = "an object")]
 struct Manifest {
     mcp: Option<Section>,
     mcp_servers: Option<IndexMap<Name, Entry>>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `servers`")]
 struct Section {
     servers: Vec<Entry>,
 }
 
 /// A misspelt key must not leave a server less guarded than its author meant, so none is let through.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a server: an object with a `command`")]
 pub struct Entry {
     #[serde(default, deserialize_with = "name")]
     pub name: String,
@@ -58,23 +60,71 @@ enum Transport {
 #[derive(Deserialize, PartialEq, Eq, Hash)]
 struct Name(#[serde(deserialize_with = "name")] String);
 
-pub fn read(path: &Path) -> Result<Vec<Entry>> {
+/// Every error starts with the file and the line.
+pub fn read(path: &Path, api: &Api) -> Result<Vec<Entry>> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let manifest: Manifest = crate::runtime::json::parse_file(path, &bytes)?;
-    let is_manifest = manifest.mcp.is_some() || manifest.mcp_servers.is_some();
-    ensure!(is_manifest, r#"{}:1: expected {{"mcp": {{"servers": […]}}}} or {{"mcpServers": {{…}}}}"#, path.display());
+    let manifest: Manifest = json::parse_file(path, &bytes)?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let fault = |place: &str, message: String| {
+        let line = 1 + text[..json::range_in(&text, place).start].matches('\n').count();
+        anyhow!("{}:{line}: {message}", path.display())
+    };
+    if manifest.mcp.is_none() && manifest.mcp_servers.is_none() {
+        let forms = r#"expected {"mcp": {"servers": […]}} or {"mcpServers": {…}}"#;
+        return Err(fault(text.trim_start(), forms.into()));
+    }
     let by_key = manifest.mcp_servers.into_iter().flatten().map(|(Name(name), entry)| Entry { name, ..entry });
     let entries: Vec<_> = manifest.mcp.into_iter().flat_map(|section| section.servers).chain(by_key).collect();
-    for (index, entry) in entries.iter().enumerate() {
-        ensure!(!entry.name.is_empty(), "{}: server number {} has no name", path.display(), index + 1);
-        ensure!(
-            entries[..index].iter().all(|other| other.name != entry.name),
-            "{}: two servers are named {}",
-            path.display(),
-            entry.name
-        );
+
+    let (places, mut names) = (places(&text), HashSet::new());
+    if let Some((name, place)) = places.iter().find(|(name, _)| !name.is_empty() && !names.insert(name)) {
+        return Err(fault(place, format!("two servers are named {name}")));
+    }
+    for (entry, (_, place)) in entries.iter().zip(places) {
+        entry.check(path, api).map_err(|message| fault(place, message))?;
     }
     Ok(entries)
+}
+
+/// The name and text of each entry. The parser keeps no positions, and lets a repeated key win in silence.
+fn places(text: &str) -> Vec<(String, &str)> {
+    let (section, mut places) = (|path| json::text_at(text, path).unwrap_or_default(), Vec::new());
+    json::each_item(section(&["mcp", "servers"]), |entry| {
+        places.push((json::text_at(entry, &["name"]).and_then(json::scalar).unwrap_or_default(), entry));
+    });
+    json::each_member(section(&["mcpServers"]), |name, entry| places.push((name.into(), entry)));
+    places
+}
+
+impl Entry {
+    /// The variables that its placeholders name, each with whether it has a default.
+    pub fn variables(&self) -> Vec<(&str, bool)> {
+        let all = self.texts().flat_map(placeholders::parts).filter_map(|(_, placeholder)| placeholder);
+        all.map(|placeholder| (placeholder.name, placeholder.default.is_some())).collect()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        [&self.command].into_iter().chain(&self.args).chain(self.env.values()).chain(&self.cwd).map(String::as_str)
+    }
+
+    fn check(&self, manifest: &Path, api: &Api) -> Result<(), String> {
+        let (name, prefix) = (&self.name, [&self.name, super::SEPARATOR].concat());
+        let is_manifest = |text: &str| {
+            let named = Path::new(text.strip_prefix("--servers=").unwrap_or(text)).canonicalize();
+            named.is_ok_and(|named| manifest.canonicalize().is_ok_and(|manifest| named == manifest))
+        };
+        if name.is_empty() {
+            Err("this server has no `name`".into())
+        } else if api.toolsets.iter().any(|toolset| toolset.name == name) {
+            Err(format!("the spec has a toolset named {name}. Give the server another name"))
+        } else if let Some(tool) = api.tools.iter().find(|tool| tool.name.starts_with(&prefix)) {
+            Err(format!("the spec's tool {} would pass for one of this server's. Give it another name", tool.name))
+        } else if self.texts().any(is_manifest) {
+            Err(format!("the server {name} is given this same file, and would mount itself without end"))
+        } else {
+            Ok(())
+        }
+    }
 }
 
 fn name<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
@@ -98,35 +148,4 @@ fn yes() -> bool {
 
 fn ask_once() -> Policy {
     Policy::Context
-}
-
-/// Fills in `${NAME}` and `${NAME:-default}`, noting what it used and what it lacked.
-#[derive(Default)]
-pub struct Placeholders {
-    pub missing: indexmap::IndexSet<String>,
-    /// The values of variables with names like those of credentials.
-    pub secrets: Vec<String>,
-}
-
-impl Placeholders {
-    pub fn fill(&mut self, mut text: &str) -> String {
-        let mut out = String::new();
-        while let Some((before, (inner, after))) =
-            text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
-        {
-            let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
-            let value = std::env::var(name).ok().filter(|value| !value.is_empty()).or(default.map(Into::into));
-            self.missing.extend(value.is_none().then(|| name.into()));
-            self.note(name, value.as_deref().unwrap_or_default());
-            out.extend([before, &value.unwrap_or_default()]);
-            text = after;
-        }
-        out + text
-    }
-
-    /// A folder's path is a variable too, and masking it would garble every listing.
-    pub fn note(&mut self, name: &str, value: &str) {
-        self.secrets.extend(crate::runtime::mask::sounds_secret(name).then(|| value.into()));
-        self.secrets.extend(url::Url::parse(value).ok().and_then(|url| url.password().map(Into::into)));
-    }
 }

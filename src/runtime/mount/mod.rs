@@ -3,12 +3,13 @@
 mod child;
 mod forward;
 pub mod manifest;
+mod placeholders;
 
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use rmcp::model::Tool as Definition;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 use tokio::time::Instant;
 
 use self::child::Child;
@@ -21,7 +22,6 @@ use super::text::{one_line, sha256};
 use super::toolsets::definition::annotations;
 
 pub const SEPARATOR: &str = "__";
-const HEALTH_CHECK_EVERY: Duration = Duration::from_secs(30);
 /// A server that cannot start is not tried for every call of an eager model.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
 
@@ -32,6 +32,7 @@ pub struct Mounted {
     state: Mutex<State>,
     /// From its first run. A server cannot later turn a tool that was a write into a read.
     tools: OnceLock<Vec<Arc<RemoteTool>>>,
+    is_listed: OnceCell<bool>,
 }
 
 #[derive(Default)]
@@ -52,7 +53,14 @@ pub struct RemoteTool {
 impl Mounted {
     pub fn new(entry: Entry, limits: &backend::Options) -> Self {
         let (timeout, max_reply_bytes) = (limits.timeout, limits.max_reply_bytes);
-        Self { entry, timeout, max_reply_bytes, state: Mutex::default(), tools: OnceLock::new() }
+        Self {
+            entry,
+            timeout,
+            max_reply_bytes,
+            state: Mutex::default(),
+            tools: OnceLock::new(),
+            is_listed: OnceCell::new(),
+        }
     }
 
     /// Makes sure that its tools are known.
@@ -60,12 +68,18 @@ impl Mounted {
         if self.tools.get().is_some() { Ok(()) } else { self.child().await.map(drop) }
     }
 
+    /// Whether its tools are in the tool list. The first try decides, since that list must not change.
+    pub async fn is_listed(&self) -> bool {
+        *self.is_listed.get_or_init(async || self.list().await.is_ok()).await
+    }
+
     pub fn known_tools(&self) -> &[Arc<RemoteTool>] {
         self.tools.get().map_or(&[], Vec::as_slice)
     }
 
+    /// For when we exit. One that is still starting is not waited for: its watchdog ends it.
     pub async fn stop(&self) {
-        if let State::Running(child) = std::mem::take(&mut *self.state.lock().await) {
+        if let Ok(State::Running(child)) = self.state.try_lock().map(|mut state| std::mem::take(&mut *state)) {
             child.stop().await;
         }
     }
@@ -76,7 +90,7 @@ impl Mounted {
             State::Running(child) if child.is_running() => return Ok(child.clone()),
             State::Failed(time, cause) if time.elapsed() < PAUSE_AFTER_FAILURE => return Err(cause.clone()),
             State::Running(child) => {
-                tracing::warn!("the server {name} has died, and is started again");
+                tracing::warn!("the server {name} has ended, and is started again");
                 child.stop().await;
             }
             _ => {}
@@ -100,7 +114,7 @@ impl Mounted {
             }
             self.tools.get_or_init(|| listed.into_iter().map(|tool| self.adopt(tool).into()).collect());
         }
-        tokio::spawn(watch_health(Arc::downgrade(&child), self.timeout));
+        tokio::spawn(watch_health(self.entry.name.clone(), Arc::downgrade(&child), self.timeout));
         Ok(child)
     }
 
@@ -125,11 +139,12 @@ impl Mounted {
 }
 
 /// Ends a server that has hung, so that the next call starts a new one.
-async fn watch_health(child: Weak<Child>, timeout: Duration) {
+async fn watch_health(name: String, child: Weak<Child>, timeout: Duration) {
     loop {
-        tokio::time::sleep(HEALTH_CHECK_EVERY).await;
-        let Some(child) = child.upgrade() else { return };
+        tokio::time::sleep(timeout).await;
+        let Some(child) = child.upgrade().filter(|child| child.is_running()) else { return };
         if !child.is_healthy(timeout).await {
+            tracing::warn!("the server {name} does not answer a ping, and is ended");
             return child.stop().await;
         }
     }

@@ -15,11 +15,11 @@ impl Server {
     pub async fn tools_in_view(&self, caller: &Caller) -> Vec<(&str, Target<'_>)> {
         let toolsets: Vec<_> =
             self.catalog.toolsets.iter().filter(|toolset| toolset.on && caller.may_use(toolset)).collect();
-        let members = futures::future::join_all(toolsets.iter().map(|toolset| toolset.tools())).await;
+        let members = futures::future::join_all(toolsets.iter().map(|toolset| toolset.listed_tools())).await;
         let all = toolsets
             .into_iter()
             .zip(members)
-            .flat_map(|(toolset, tools)| tools.into_iter().flatten().map(|tool| (&*toolset.name, tool)));
+            .flat_map(|(toolset, tools)| tools.into_iter().map(|tool| (&*toolset.name, tool)));
         all.filter(|(_, tool)| tool.is_read() || !self.is_read_only_for(caller)).collect()
     }
 

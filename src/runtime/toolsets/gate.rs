@@ -16,7 +16,7 @@ impl Call {
             return Some(Err(declined(format!("This key may not use the toolset {}.", toolset.name), CARRY_ON)));
         }
         let access = match self.access(toolset).await {
-            Ok(Access::None) => return Some(Err(is_off(name, toolset))),
+            Ok(Access::None) => return Some(Err(is_off(name, toolset).with("policy", toolset.policy))),
             Ok(access) => access,
             Err(outcome) => return Some(Err(outcome)),
         };
@@ -60,7 +60,10 @@ impl Call {
 fn is_off(name: &str, toolset: &Toolset) -> Outcome {
     let error = format!("{} is in the toolset {}, which is off.", crate::runtime::text::one_line(name), toolset.name);
     match toolset.policy {
-        Policy::Deny => declined(error + " Its policy is deny: only a person can turn it on.", CARRY_ON),
+        Policy::Deny => {
+            let fix = format!("{CARRY_ON} If the user wants to turn it on, request_toolset says how.");
+            declined(error + " Its policy is deny: only a person can turn it on.", &fix)
+        }
         _ => declined(error, &format!("If the task needs it, ask with request_toolset. Otherwise: {CARRY_ON}")),
     }
 }

@@ -6,9 +6,9 @@ pub mod on_demand;
 mod search;
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::api::{Api, Effect, Policy, Tool};
 use super::call::Caller;
@@ -21,7 +21,7 @@ pub struct Catalog {
     pub toolsets: Vec<Toolset>,
     /// Each tool of the spec, with the position of its toolset.
     by_name: HashMap<&'static str, (&'static Tool, usize)>,
-    index: OnceLock<search::Index>,
+    index: Mutex<search::Index>,
 }
 
 pub struct Toolset {
@@ -67,16 +67,11 @@ impl Catalog {
         let mut toolsets: Vec<_> = of_spec.collect();
         for server in servers {
             let entry = &server.entry;
-            ensure!(
-                !positions.contains_key(&*entry.name),
-                "the server {} has the name of a toolset of the spec",
-                entry.name
-            );
             let (name, description, group) = (entry.name.clone(), entry.description.clone(), entry.group.clone());
             let (policy, on) = (entry.approve, entry.default);
             toolsets.push(Toolset { name, description, group, policy, on, members: Members::Mounted(server.into()) });
         }
-        let mut catalog = Self { toolsets, by_name, index: OnceLock::new() };
+        let mut catalog = Self { toolsets, by_name, index: Mutex::default() };
         if let Some(choice) = choice {
             let chosen: Vec<&str> = choice.split([',', '，']).map(str::trim).filter(|name| !name.is_empty()).collect();
             catalog
@@ -163,6 +158,14 @@ impl Toolset {
             mounted.list().await?;
         }
         Ok(self.known_tools())
+    }
+
+    /// What it adds to the tool list, if it is on.
+    async fn listed_tools(&self) -> Vec<Target<'_>> {
+        match &self.members {
+            Members::Mounted(mounted) if !mounted.is_listed().await => Vec::new(),
+            _ => self.known_tools(),
+        }
     }
 
     /// Empty for a server that has not yet run.

@@ -81,7 +81,8 @@ async fn change(
     grants.retain(|grant| grant.toolset == toolset && applies(grant));
     ensure!(
         !grants.is_empty(),
-        "there is nothing to {} for {toolset}. `approve` lists who has asked for what",
+        "there is nothing to {} for {toolset}. A grant goes to an agent that has asked with request_toolset, and \
+         `approve` lists those",
         verb.to_lowercase()
     );
     for grant in grants {

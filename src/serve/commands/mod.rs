@@ -3,6 +3,7 @@
 pub mod approve;
 pub mod audit;
 pub mod call;
+pub mod pick;
 pub mod roundtrip;
 pub mod smoke;
 pub mod tools;
