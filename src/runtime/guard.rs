@@ -89,6 +89,8 @@ impl Guard<'_> {
         if let Some(recorded) = self.recorded_outcome(yes).await? {
             return Ok(Turn::Sent(recorded));
         }
+        // A grant may have been revoked while the question was open.
+        call.pass_gate(&self.subject.tool).await.transpose()?;
         let earlier = store.last_sent(&self.subject.digest).await?;
         let Plan { question, state } = write.prepare(earlier.as_ref()).await?;
         // A yes given before the same call went out is no yes to doing it twice.

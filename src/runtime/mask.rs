@@ -107,7 +107,7 @@ impl Masker {
                 copied = at;
             } else if *byte == b'"' {
                 at = start + json::string_length(&bytes[start..]).expect("the text is well-formed");
-                let escaped = bytes[start..at].contains(&b'\\');
+                let escaped = self.needs_decoding(&bytes[start..at]);
                 let is_key = || text[at..].trim_ascii_start().starts_with(':');
                 if let Some(new) = (escaped || suspect).then(|| self.literal(&text[start..at], is_key())).flatten() {
                     out.extend([&text[copied..start], &new]);
@@ -116,6 +116,13 @@ impl Masker {
             }
         }
         if copied == 0 { text } else { out + &text[copied..] }
+    }
+
+    /// Decoding copies a string twice. A long text with nothing but line breaks and quotes escaped is spared that,
+    /// unless a secret has such a character.
+    fn needs_decoding(&self, literal: &[u8]) -> bool {
+        memchr::memchr_iter(b'\\', literal).any(|at| matches!(literal[at + 1], b'u' | b'/'))
+            || literal.contains(&b'\\') && self.0.iter().any(|secret| secret.contains('\\'))
     }
 
     /// The string literal in its plainest spelling, masked, if that differs.

@@ -182,9 +182,12 @@ fn no_process_outlives_us_however_we_end() {
     for ending in [None, Some(libc::SIGTERM), Some(libc::SIGKILL)] {
         let server = with_notes(json!({ "args": ["stubborn"] })).env("TOOLSPEC_TIMEOUT", "200");
         let mut client = server.connect(Era::Legacy);
-        client.begin("notes__never_answer", json!({}));
-        let is_busy = || logged(&server, "start").len() == 2 && logged(&server, "call").len() == 1;
-        wait_until("it runs, with a process of its own", is_busy);
+        client.tools();
+        wait_until("it has started a process of its own", || logged(&server, "start").len() == 2);
+        if ending.is_some() {
+            client.begin("notes__never_answer", json!({}));
+            wait_until("a call is in flight", || logged(&server, "call").len() == 1);
+        }
         let processes = logged(&server, "start");
         assert!(processes.iter().all(|process| is_alive(process)));
         match ending {

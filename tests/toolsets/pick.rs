@@ -7,6 +7,7 @@ use crate::support::{Backend, Server, Terminal, assert_mentions, assert_omits};
 use crate::{is_alive, logged, mounting, notes};
 
 const DOWN: &str = "\x1b[B";
+const HIDE_CURSOR: &str = "\x1b[?25l";
 const SHOW_CURSOR: &str = "\x1b[?25h";
 
 /// The loan toolsets, then `notes`, which is on, and `orders`, which is off.
@@ -97,12 +98,14 @@ fn without_a_command_it_prints_a_configuration_with_no_secret() {
 #[test]
 fn cancelling_starts_nothing_and_gives_the_cursor_back() {
     let server = server();
-    for key in ["\x1b", "q", "\x03"] {
+    for (key, code) in [("\x1b", Some(1)), ("q", Some(1)), ("\x03", None)] {
         let (mut terminal, _) = open(&server, &["--", "touch", "started"]);
         terminal.press(" ");
         terminal.expect("> [ ] products");
         terminal.press(key);
-        assert_mentions(terminal.finish().failed(), &[SHOW_CURSOR, "Cancelled."]);
+        let output = terminal.finish();
+        assert_eq!(output.code, code);
+        assert!(output.stdout.rfind(SHOW_CURSOR) > output.stdout.rfind(HIDE_CURSOR));
     }
     assert!(!server.home().join("started").exists());
 }

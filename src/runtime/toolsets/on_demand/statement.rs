@@ -15,7 +15,7 @@ use crate::runtime::toolsets::{Target, Toolset};
 /// `name: value` or `name=value`, with or without quotes, or else a quoted value alone.
 static VALUE: LazyLock<Regex> = LazyLock::new(|| {
     let quoted = r#""(?:[^"\\]|\\.)*"|'[^']*'"#;
-    let named = format!(r#"["']?(?<name>[A-Za-z][A-Za-z0-9_-]*)["']?\s*[:=：]\s*(?<value>{quoted}|[^\s,，){{}}\[]+)"#);
+    let named = format!(r#"["']?(?<name>[A-Za-z][A-Za-z0-9_-]*)["']?\s*[:=：]\s*(?<value>{quoted}|[^\s,，){{}}\[]+)?"#);
     Regex::new(&format!("{named}|(?<alone>{quoted})")).expect("it is a valid pattern")
 });
 

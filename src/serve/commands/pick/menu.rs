@@ -1,7 +1,6 @@
 //! The multi-select of toolsets and servers.
 
 use std::fmt;
-use std::io::ErrorKind;
 
 use anyhow::Result;
 use dialoguer::MultiSelect;
@@ -41,16 +40,10 @@ pub async fn choose(server: &Server, measure_all: bool) -> Result<Option<Vec<&st
     let menu = Menu { rows: rows.collect(), terminal: Term::stderr() };
     let height = usize::from(menu.terminal.size().0).saturating_sub(groups.len() + 3).max(3);
 
-    // Ctrl-C must come back here as an error, or the cursor would stay hidden.
-    let _interruption = crate::serve::interruption()?;
     eprintln!("Ticked toolsets are on. The policy says whether the agent can get one of the others.");
     let select = MultiSelect::with_theme(&menu).with_prompt(PROMPT).report(false).max_length(height);
-    let answer = select.items_checked(toolsets.iter().map(|toolset| toolset.on).enumerate()).interact_opt();
-    menu.terminal.show_cursor()?;
-    match answer {
-        Err(dialoguer::Error::IO(error)) if error.kind() == ErrorKind::Interrupted => Ok(None),
-        answer => Ok(answer?.map(|ticked| ticked.into_iter().map(|position| &*toolsets[position].name).collect())),
-    }
+    let ticked = select.items_checked(toolsets.iter().map(|toolset| toolset.on).enumerate()).interact_opt()?;
+    Ok(ticked.map(|ticked| ticked.into_iter().map(|position| &*toolsets[position].name).collect()))
 }
 
 /// What the toolset adds to each of the agent's requests.
@@ -69,6 +62,8 @@ async fn cost(server: &Server, toolset: &Toolset, measure_all: bool) -> String {
 
 impl Theme for Menu {
     fn format_multi_select_prompt(&self, out: &mut dyn fmt::Write, prompt: &str) -> fmt::Result {
+        // dialoguer has hidden the cursor, and Ctrl-C would leave it so.
+        self.terminal.show_cursor().map_err(|_| fmt::Error)?;
         out.write_str(prompt)
     }
 
