@@ -53,6 +53,10 @@ async fn run(api: &'static Api, command: Command, mut options: Options) -> Resul
         // It compares whole replies with the spec.
         options.limits.max_result_bytes = 0;
     }
+    if matches!(command, Command::Roundtrip { .. }) {
+        // Neither limit may come between a change and its undo.
+        (options.limits.max_result_bytes, options.limits.max_writes_per_minute) = (0, 0);
+    }
     let server = setup::server(api, &options).await?;
     if matches!(command, Command::Serve | Command::Call { .. } | Command::Smoke | Command::Roundtrip { .. }) {
         setup::demand_backend(&server)?;

@@ -1,7 +1,8 @@
 //! `roundtrip` changes things, and must leave nothing behind.
 
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
@@ -15,9 +16,9 @@ fn snapshot(backend: &Backend) -> [Value; 3] {
         .map(|path| with(backend.directly(&format!("GET {path}"), Value::Null), json!({ "updatedAt": null })))
 }
 
-/// Runs the command that `output` says restores the value, through a shell as a person would.
+/// Runs the last command that `output` shows, through a shell as a person would.
 fn run_printed_call(server: &Server, output: &str) {
-    let (_, rest) = output.rsplit_once("To restore it, run: toolspec-server").unwrap_or_else(|| panic!("{output}"));
+    let (_, rest) = output.rsplit_once("run: toolspec-server").unwrap_or_else(|| panic!("{output}"));
     let arguments = rest.lines().next().unwrap();
     let template = server.command(&[]);
     let settings = template.get_envs().filter_map(|(name, value)| Some((name, value?)));
@@ -75,23 +76,61 @@ fn a_failed_undo_prints_the_call_that_restores() {
 }
 
 #[test]
-fn an_interruption_restores_or_prints_the_call_that_does() {
-    for signal in [libc::SIGINT, libc::SIGTERM] {
+fn a_change_that_could_not_be_read_back_is_undone_all_the_same() {
+    let backend = Backend::sandbox();
+    let original = snapshot(&backend);
+    let fails_next_read = AtomicBool::new(false);
+    let writes = Mutex::new(0..);
+    backend.intercept(move |request, origin| {
+        let is_first_write = request.is_write() && writes.lock().unwrap().next() == Some(0);
+        if fails_next_read.swap(is_first_write, Ordering::SeqCst) { Reply::empty(500) } else { origin(request) }
+    });
+    assert_mentions(Server::loan(&backend).run(&["roundtrip", "--yes"]).failed(), &["it is restored", "unverified"]);
+    assert_eq!(snapshot(&backend), original);
+}
+
+#[test]
+fn neither_a_closed_pipe_nor_the_rate_limit_comes_between_a_change_and_its_undo() {
+    let backend = Backend::sandbox();
+    let original = snapshot(&backend);
+    let server = Server::loan(&backend).env("TOOLSPEC_MAX_WRITES_PER_MINUTE", "1");
+    let (mut child, hold) = held_at_first_change(&server, &backend);
+    child.stdout = None;
+    drop(hold);
+    child.wait().unwrap();
+    assert_eq!(snapshot(&backend), original);
+}
+
+#[test]
+fn an_interruption_undoes_the_change_under_way_and_stops() {
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
         let backend = Backend::sandbox();
         let (server, original) = (Server::loan(&backend), snapshot(&backend));
-        let hold = Hold::new(&backend, Moment::AfterCommit, Request::is_write);
-        let child =
-            server.command(&["roundtrip", "--yes"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        hold.wait();
+        let (child, hold) = held_at_first_change(&server, &backend);
         // SAFETY: the id is that of our own child, which has not been waited for.
         assert_eq!(unsafe { libc::kill(child.id() as i32, signal) }, 0);
         drop(hold);
-        let output = child.wait_with_output().unwrap();
-        assert!(!output.status.success());
-        assert!(backend.writes().len() <= 2, "it went on to the next tool");
-        if snapshot(&backend) != original {
-            run_printed_call(&server, &String::from_utf8([output.stdout, output.stderr].concat()).unwrap());
-        }
-        assert_eq!(snapshot(&backend), original);
+        assert_eq!(child.wait_with_output().unwrap().status.code(), Some(1));
+        assert_eq!((snapshot(&backend), backend.writes().len()), (original, 2));
     }
+}
+
+#[test]
+fn a_kill_comes_after_the_call_that_restores_was_printed() {
+    let backend = Backend::sandbox();
+    let (server, original) = (Server::loan(&backend), snapshot(&backend));
+    let (mut child, _hold) = held_at_first_change(&server, &backend);
+    child.kill().unwrap();
+    let output = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    assert_ne!(snapshot(&backend), original);
+    // On a store of its own, so as not to wait for the dead process's lease.
+    run_printed_call(&Server::loan(&backend), &output);
+    assert_eq!(snapshot(&backend), original);
+}
+
+fn held_at_first_change(server: &Server, backend: &Backend) -> (Child, Hold) {
+    let hold = Hold::new(backend, Moment::AfterCommit, Request::is_write);
+    let child = server.command(&["roundtrip", "--yes"]).stdout(Stdio::piped()).spawn().unwrap();
+    hold.wait();
+    (child, hold)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use futures::future::BoxFuture;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::call::{at_the_terminal, once};
 use super::{say, shell_quoted};
@@ -14,7 +15,8 @@ use crate::runtime::arguments::{Arguments, Form};
 use crate::runtime::outcome::{Outcome, Status};
 use crate::runtime::server::Server;
 use crate::runtime::toolsets::Target;
-use crate::runtime::{examples, json, write};
+use crate::runtime::write::{self, Preview};
+use crate::runtime::{examples, json};
 use crate::serve::options::Options;
 use crate::serve::terminal::Terminal;
 
@@ -39,16 +41,39 @@ pub async fn run(server: &Arc<Server>, yes: bool, options: &Options) -> Result<b
             return Ok(false);
         }
     }
-    crate::serve::stop_on_signal(server)?;
+    let interrupted = finish_the_tool_on_signal(server)?;
     let mut all_well = true;
     for (tool, arguments) in &plan {
-        if server.stopping.is_cancelled() {
+        match there_and_back(server, tool, arguments, options).await? {
+            Trip::Fine => {}
+            Trip::Failed => all_well = false,
+            Trip::LeftBehind => return Ok(false),
+        }
+        if interrupted.is_cancelled() {
             say("Interrupted.")?;
             return Ok(false);
         }
-        all_well &= there_and_back(server, tool, arguments, options).await?;
     }
     Ok(all_well)
+}
+
+/// The first signal fires the token, and lets the undo go out. A second one stops that too.
+fn finish_the_tool_on_signal(server: &Arc<Server>) -> Result<CancellationToken> {
+    let (first, interrupted) = (crate::serve::interruption()?, CancellationToken::new());
+    let (server, fire) = (server.clone(), interrupted.clone());
+    tokio::spawn(async move {
+        first.await;
+        fire.cancel();
+        crate::serve::stop_on_signal(&server)
+    });
+    Ok(interrupted)
+}
+
+enum Trip {
+    Fine,
+    Failed,
+    /// Nothing more is changed then, and the call that restores the value stays the last line.
+    LeftBehind,
 }
 
 async fn there_and_back(
@@ -56,49 +81,52 @@ async fn there_and_back(
     tool: &'static Tool,
     arguments: &Arguments,
     options: &Options,
-) -> Result<bool> {
+) -> Result<Trip> {
     let name = tool.name;
     let backend = server.backend.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
-    let fail = |what: &str, result: &str| say(format!("FAIL  {name}: {what}: {result}")).map(|()| false);
-    let original = match write::read_target(backend, tool, arguments).await {
-        Ok(original) => original,
+    let fail = |what: &str, result: &str| say(format!("FAIL  {name}: {what}: {result}")).map(|()| Trip::Failed);
+    let (original, planned_undo) = match write::preview(backend, tool, arguments).await {
+        Ok(Preview { target, undo }) => (target, undo),
         Err(outcome) => return Ok(fail("its target cannot be read", &outcome.to_text())?),
     };
+    // Said first, in case the process is killed. Nothing more is said until the undo, since a closed pipe would end it.
+    if let Some(undo) = &planned_undo {
+        say(format!("      {name}: if this stops half way, run: {}", call_command(undo, options)))?;
+    }
     let changed =
         once(server, name, arguments.to(Form::Model).into(), "roundtrip", &|| Channel::Direct(Box::new(NeverAsk)))
             .await?;
     let result = Outcome::from_text(&changed.text).context("a result is JSON")?;
-    let Some(undo) = result.fields.get("undo") else {
+    let was_not_read_back = matches!(changed.status, Status::Unverified | Status::Unknown);
+    let Some(undo) = result.fields.get("undo").or(planned_undo.as_ref().filter(|_| was_not_read_back)) else {
         return Ok(match changed.status {
-            Status::Verified => say(format!("skip  {name}: its example changes nothing here")).map(|()| true)?,
+            Status::Verified => say(format!("skip  {name}: its example changes nothing here")).map(|()| Trip::Fine)?,
             Status::Declined if !server.stopping.is_cancelled() => {
-                say(format!("skip  {name}: this call needs a person's yes")).map(|()| true)?
+                say(format!("skip  {name}: this call needs a person's yes")).map(|()| Trip::Fine)?
             }
             Status::Invalid | Status::Failed | Status::Declined => fail("nothing was changed", &changed.text)?,
             _ => fail(&format!("check the target, which was {}", json::to_text(&original)), &changed.text)?,
         });
     };
     let undo_tool = undo["tool"].as_str().unwrap_or_default();
-    let restore = call_command(undo_tool, &undo["arguments"], options);
-    // Said now, in case the process is killed before the undo.
-    say(format!("      {name}: changed; undoing with: {restore}"))?;
     let undone = once(server, undo_tool, undo["arguments"].clone(), "roundtrip", &at_the_terminal).await?;
-    let now = write::read_target(backend, tool, arguments).await.ok().flatten();
-    if undone.status != Status::Verified || !json::equal(&Value::from(now), &original.into()) {
+    let now = write::preview(backend, tool, arguments).await.unwrap_or_default().target;
+    if undone.status != Status::Verified || !json::equal(&now, &original) {
         fail("it was NOT restored", &undone.text)?;
-        say(format!("To restore it, run: {restore}"))?;
-        return Ok(false);
+        say(format!("To restore it, run: {}", call_command(undo, options)))?;
+        return Ok(Trip::LeftBehind);
     }
     if changed.status != Status::Verified {
-        return Ok(fail("it is restored, but the change was not as asked", &changed.text)?);
+        return Ok(fail("it is restored, but the change was not verified", &changed.text)?);
     }
     say(format!("ok    {name}: changed, verified, undone, verified"))?;
-    Ok(true)
+    Ok(Trip::Fine)
 }
 
 /// With the flags of this run that decide where the call goes, or it might restore the value on another backend.
-fn call_command(tool: &str, arguments: &Value, options: &Options) -> String {
-    let mut command = format!("toolspec-server call {tool} {}", shell_quoted(&arguments.to_string()));
+fn call_command(undo: &Value, options: &Options) -> String {
+    let (tool, arguments) = (undo["tool"].as_str().unwrap_or_default(), undo["arguments"].to_string());
+    let mut command = format!("toolspec-server call {tool} {}", shell_quoted(&arguments));
     for (flag, value) in [("--base-url", &options.base_url), ("--toolsets", &options.toolsets)] {
         command.extend(value.iter().map(|value| format!(" {flag} {}", shell_quoted(value))));
     }
