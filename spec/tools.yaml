@@ -365,6 +365,13 @@ tools:
         check: before.status != '已放款'
         error: 这笔申请已经是「已放款」，改状态不会收回款项。
         fix: 请先向管理员核实。
+      # A detour through another status must not hide that the money has gone out.
+      - id: disbursed_earlier
+        level: confirm
+        when: args.action == '已放款' && before.status != '已放款'
+        check: "!has(before.approvedAmount) || before.approvedAmount == 0"
+        error: 这笔申请已有放款金额，可能曾经放过款。
+        fix: 请先向管理员核实，以免重复放款。
       - id: already_rejected
         level: confirm
         check: before.status != '已驳回'

@@ -128,6 +128,14 @@ fn rejecting_a_disbursed_application_warns_and_reads_back() {
 }
 
 #[test]
+fn disbursing_again_after_a_detour_warns() {
+    let (_backend, _, mut client) = loan(Era::Modern);
+    client.approve("submit_approval", disbursal());
+    client.approve("submit_approval", json!({ "id": disbursal()["id"], "action": "待补件", "supplementText": "流水" }));
+    assert_mentions(client.ask("submit_approval", disbursal()).message, &["可能曾经放过款"]);
+}
+
+#[test]
 fn each_risk_action_offers_its_opposite_as_undo() {
     let (backend, _, mut client) = loan(Era::Modern);
     for (action, opposite, flag) in [("标记重点观察", "取消重点观察", "watched"), ("冻结账户", "解冻账户", "frozen")]
