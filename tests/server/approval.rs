@@ -117,6 +117,16 @@ fn a_yes_is_for_one_tool_one_set_of_arguments_and_one_backend() {
 }
 
 #[test]
+fn a_yes_does_not_cover_another_secret() {
+    let (backend, _, mut client) = loan(Era::Modern);
+    let mut question =
+        client.ask("register_admin", json!({ "username": "a", "password": "first-password", "phone": "1" }));
+    question.call.params["arguments"]["password"] = json!("other-password");
+    assert_eq!(rules(&client.answer(&question, Answer::yes()).done()["violations"]), ["approval"]);
+    assert!(backend.writes().is_empty());
+}
+
+#[test]
 fn a_yes_holds_whatever_the_order_and_spelling_of_the_arguments() {
     let (_backend, _, mut client) = loan(Era::Modern);
     let mut question = client.ask("submit_risk_action", watch(10002));
@@ -250,7 +260,7 @@ fn confirm_client_leaves_the_asking_to_the_client_and_logs_that() {
     let prompts = |name| {
         tools.iter().any(|tool| tool["name"] == name && tool["_meta"]["anthropic/requiresUserInteraction"] == true)
     };
-    // `update_product` is reversible, but its warnings need a yes.
+    // A reversible write may turn out to need a yes too.
     assert_eq!(["submit_risk_action", "update_product", "get_user"].map(prompts), [true, true, false]);
     assert_eq!(client.call("submit_risk_action", watch(10002))["status"], "verified");
     assert_eq!(server.audit("write")[0]["approval"]["via"], "client");

@@ -96,7 +96,12 @@ fn audit_lists_writes_and_refusals_but_no_reads() {
 #[test]
 fn the_sandbox_command_prints_the_settings_that_reach_it() {
     let mut server = Server::bundled();
-    let mut sandbox = server.command(&["sandbox", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut sandbox = server
+        .command(&["sandbox", "--listen", "127.0.0.1:0"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     for line in BufReader::new(sandbox.stdout.take().unwrap()).lines().take(3).map(Result::unwrap) {
         let (name, value) = line.split_once('=').unwrap();
         server = server.env(name, value);

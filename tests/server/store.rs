@@ -7,9 +7,12 @@ use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{ConnectOptions, Connection};
 
 use crate::fixtures::{Hold, Moment, disbursal, loan, rules, unasking, watch};
-use crate::support::{Answer, Backend, Era, Server, assert_holds, assert_mentions};
+use crate::support::backend::RUNTIME;
+use crate::support::{Answer, Backend, Era, Server, assert_holds, assert_mentions, wait_until};
 
 #[test]
 fn a_kill_at_any_request_leaves_an_intent_for_every_write() {
@@ -78,6 +81,62 @@ fn a_store_that_cannot_be_written_stops_writes_but_not_reads() {
         assert_eq!(client.call("get_settings", json!({}))["status"], "ok");
     }
     assert!(backend.writes().is_empty());
+}
+
+/// Runs a statement on the store, as another program would. Gives the number of rows that it returns.
+fn sql(server: &Server, statement: &'static str) -> usize {
+    RUNTIME.block_on(async {
+        let mut connection = SqliteConnectOptions::new().filename(server.store()).connect().await.unwrap();
+        let rows = sqlx::query(statement).fetch_all(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
+        rows.len()
+    })
+}
+
+#[test]
+fn a_write_whose_intent_cannot_be_recorded_is_not_sent() {
+    let (backend, server, mut client) = loan(Era::Modern);
+    let question = client.ask("submit_risk_action", watch(10002));
+    sql(
+        &server,
+        "CREATE TRIGGER fault BEFORE INSERT ON audit WHEN new.event = 'write' BEGIN SELECT raise(ABORT, 'disk full'); END",
+    );
+    assert_mentions(client.answer(&question, Answer::yes()).done(), &["failed", "Nothing was sent", "disk full"]);
+    assert!(backend.writes().is_empty());
+}
+
+#[test]
+fn an_outcome_that_cannot_be_recorded_is_still_told() {
+    let (_backend, server, mut client) = loan(Era::Modern);
+    let question = client.ask("submit_risk_action", watch(10002));
+    sql(&server, "CREATE TRIGGER fault BEFORE UPDATE ON audit BEGIN SELECT raise(ABORT, 'disk full'); END");
+    let result = client.answer(&question, Answer::yes()).done();
+    assert_holds(&result, json!({ "status": "verified", "warnings": [{ "rule": "audit" }] }));
+    assert_eq!(server.audit("write")[0]["status"], "unknown");
+}
+
+#[test]
+fn the_hash_of_secret_arguments_ends_with_the_question() {
+    const HASHES: &str = "SELECT id FROM requests WHERE secret_hash <> ''";
+    let (_backend, server, mut client) = loan(Era::Modern);
+    let admin = |name: &str| json!({ "username": name, "password": "first-password", "phone": "1" });
+    for (name, answer) in [("a", Answer::yes()), ("b", Answer::no(""))] {
+        let question = client.ask("register_admin", admin(name));
+        assert_eq!(sql(&server, HASHES), 1);
+        client.answer(&question, answer).done();
+        assert_eq!(sql(&server, HASHES), 0);
+    }
+    let mut impatient = server.clone().env("TOOLSPEC_ASK_TIMEOUT", "0.1").connect(Era::Modern);
+    impatient.ask("register_admin", admin("c"));
+    wait_until("the hash is erased", || sql(&server, HASHES) == 0);
+}
+
+#[test]
+fn a_store_from_a_later_release_is_refused() {
+    let server = Server::bundled();
+    server.run(&["audit"]).succeeded();
+    sql(&server, "INSERT INTO migrations VALUES (1000)");
+    assert_mentions(server.run(&["audit"]).failed(), &["upgrade toolspec"]);
 }
 
 #[test]
