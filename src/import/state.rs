@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::names::{is_identifier, squashed};
+use super::names::{is_identifier, squashed, words};
 use super::params::Param;
 use super::schema::{Kind, Property, Schema, Types, reachable};
 use super::tool::Draft;
@@ -72,6 +72,12 @@ fn read_back<'a>(write: &Draft<'a>, reads: &HashMap<&str, &Draft<'a>>, types: &m
     let at = |address: &str| reads.get(address).copied();
     match write.operation.method {
         "delete" if is_item => deletion(write, at(&write.address)?, types),
+        // The body picks the target here, so the path's GET may show another.
+        "put" | "patch"
+            if !write.address.contains("{}") && write.in_place(Place::Body).any(|param| param.wire == "id") =>
+        {
+            None
+        }
         "put" | "patch" => update(write, at(&write.address)?, types),
         "post" if is_item => update(write, at(&write.address)?, types),
         "post" => {
@@ -150,7 +156,7 @@ fn state<'a>(write: &Draft<'a>, read: &Draft<'a>, mut last: Option<Expression>, 
         let own = match param.place {
             Place::Path => in_path.next(),
             Place::Body => None,
-            place => write.in_place(place).find(|own| own.wire == param.wire),
+            place => write.in_place(place).find(|own| own.wire == param.wire && may_choose_target(own)),
         };
         let value = match own {
             Some(own) if own.details.secret || own.details.optional && !param.details.optional => return None,
@@ -159,14 +165,16 @@ fn state<'a>(write: &Draft<'a>, read: &Draft<'a>, mut last: Option<Expression>, 
             _ if param.details.optional || param.details.default.is_some() => continue,
             _ => return None,
         };
-        // These shape the reply, where others, such as a tenant, say which target is meant.
-        if param.place == Place::Path
-            || !["fields", "pretty", "format", "expand", "include"].contains(&param.wire.as_str())
-        {
-            args.insert(param.name.clone(), value);
-        }
+        args.insert(param.name.clone(), value);
     }
     Some(State { tool: read.operation.name.clone(), args, ..Default::default() })
+}
+
+/// A tenant or a version does. What shapes the reply, or belongs to one request, must not reach the read.
+fn may_choose_target(param: &Param) -> bool {
+    const OTHERS: &str = "fields select expand include embed pretty format prefer range if idempotency request \
+        correlation nonce digest signature";
+    !words(&param.wire).iter().any(|word| OTHERS.split(' ').any(|other| other == word))
 }
 
 fn record<'a>(draft: &Draft<'a>, types: &Types<'a>) -> Option<IndexMap<&'a str, Property<'a>>> {

@@ -17,6 +17,7 @@ fn a_server_becomes_a_base_url_and_a_prefix() {
         ("url: example.com/v1", ":-https://example.com", "/v1"),
         ("url: //example.com", ":-https://example.com", "null"),
         ("url: /hub/api", "", "/hub/api"),
+        ("url: 'https://example.com/api:x1'", ":-https://example.com", "/api:x1"),
         ("url: v1.0", "", "/v1.0"),
         ("url: 'https://{tenant}.example.com/v1'", "", "/v1"),
         ("url: 'https://example.com/${HOME}'", "", "null"),

@@ -70,6 +70,13 @@ fn a_put_may_create_and_may_rename_and_compares_only_what_comes_back_as_sent() {
 }
 
 #[test]
+fn the_read_gets_what_chooses_the_target_and_nothing_that_belongs_to_one_request() {
+    let shared = "{ name: X-Tenant, in: header }, { name: If-Match, in: header }, { name: fields, in: query }";
+    item(&format!("delete: {{ parameters: [{shared}] }}"), shared)
+        .is("/tools/write/state/args", r#"{ key: args.name, X-Tenant: "args['X-Tenant']" }"#);
+}
+
+#[test]
 fn a_doubt_leaves_a_write_unverifiable() {
     for (write, get_parameters) in [
         ("delete: { responses: { 202: {} } }".into(), ""),

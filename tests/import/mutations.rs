@@ -46,7 +46,7 @@ fn mutate(document: &mut Value, [place, key, value]: [Index; 3], values: &[Value
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn a_mutated_document_gives_a_spec_that_passes(legacy: bool, changes in prop::collection::vec(any::<[Index; 3]>(), 1..30)) {

@@ -19,7 +19,7 @@ pub fn check(backend: &syntax::Backend, at: &Node, settings: &Settings) -> Backe
         report.error(base_url, "`baseUrl` is not a URL", "start it with `https://`, or write `${NAME}`");
     }
     let prefix = settings.fixed(backend.prefix.as_deref().unwrap_or_default(), at.get("prefix").span);
-    if prefix.contains(['?', '#', ':', ' ']) {
+    if prefix.contains(['?', '#', ' ']) || prefix.contains(':') && !prefix.starts_with('/') {
         report.error(at.get("prefix").span, "`prefix` is not a path", "write it like `/api/v1`");
     }
     let prefix = prefix.trim_matches('/');
