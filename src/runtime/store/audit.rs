@@ -83,18 +83,22 @@ impl Store {
 
     /// Records a write and spends its approval, both or neither. `None` if the lease or the approval is gone.
     pub async fn record_intent(&self, entry: &Entry<'_>, lease: &Lease, approval: Option<&str>) -> Result<Option<i64>> {
-        let mut transaction = self.durable().await?.begin().await?;
-        if !lease.is_held(&mut *transaction).await? {
-            return Ok(None);
-        }
-        let id = entry.insert(&mut *transaction).await?;
-        if let Some(approval) = approval
-            && !super::requests::spend(&mut *transaction, approval, id).await?
-        {
-            return Ok(None);
-        }
-        transaction.commit().await?;
-        Ok(Some(id))
+        let database = self.durable().await?;
+        let work = async {
+            let mut transaction = database.pool.begin().await?;
+            if !lease.is_held(&mut *transaction).await? {
+                return Ok(None);
+            }
+            let id = entry.insert(&mut *transaction).await?;
+            if let Some(approval) = approval
+                && !super::requests::spend(&mut *transaction, approval, id).await?
+            {
+                return Ok(None);
+            }
+            transaction.commit().await?;
+            Ok(Some(id))
+        };
+        database.timely(work).await
     }
 
     /// If a power cut loses this, the row reads `unknown`, which is true.
@@ -150,7 +154,7 @@ impl Store {
 
     /// Deletes what is older than `time`, but for writes that never settled: a repeat of those still needs a yes.
     pub async fn prune(&self, time: i64, actor: &Actor) -> Result<u64> {
-        let pool = self.durable().await?;
+        let pool = &self.durable().await?.pool;
         let mut deleted = 0;
         loop {
             // In batches, so that writes get their turn.

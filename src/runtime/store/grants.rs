@@ -96,9 +96,13 @@ impl Store {
         by: &Approver,
         note: &str,
     ) -> Result<()> {
-        let mut transaction = self.durable().await?.begin().await?;
-        apply(&mut transaction, actor, subject, decision, by, &crate::runtime::text::one_line(note)).await?;
-        Ok(transaction.commit().await?)
+        let database = self.durable().await?;
+        let work = async {
+            let mut transaction = database.pool.begin().await?;
+            apply(&mut transaction, actor, subject, decision, by, &crate::runtime::text::one_line(note)).await?;
+            Ok(transaction.commit().await?)
+        };
+        database.timely(work).await
     }
 
     /// A person changes a grant or a ban that they see listed.

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use sqlx::{Any, AnyPool, Executor};
+use sqlx::{Any, Executor};
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Result, Store, millis, now};
+use super::{Database, Result, Store, millis, now};
 use crate::runtime::text::random_id;
 
 const LIFE: Duration = Duration::from_secs(8);
@@ -20,7 +20,7 @@ pub(super) struct Turns(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
 
 pub struct Lease {
     claim: Claim,
-    pool: AnyPool,
+    pool: Database,
     _renewal: AbortOnDropHandle<()>,
     _turn: OwnedMutexGuard<()>,
 }
@@ -58,7 +58,7 @@ impl Turns {
 }
 
 impl Claim {
-    async fn take(&self, pool: &AnyPool) -> Result<bool> {
+    async fn take(&self, pool: &Database) -> Result<bool> {
         let query = sqlx::query(
             "INSERT INTO leases (target, holder, expires) VALUES ($1, $2, $3)
              ON CONFLICT (target) DO UPDATE SET holder = $2, expires = $3 WHERE leases.expires < $4",
@@ -73,7 +73,7 @@ impl Claim {
         Ok(query.execute(database).await?.rows_affected() == 1)
     }
 
-    async fn keep(self, pool: AnyPool) {
+    async fn keep(self, pool: Database) {
         loop {
             tokio::time::sleep(RENEW_EVERY).await;
             if let Err(error) = self.renew(&pool).await {

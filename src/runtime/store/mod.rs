@@ -1,6 +1,7 @@
 //! Approvals, grants, leases and the audit log, in SQLite or PostgreSQL. Only `open` knows which.
 
 pub mod audit;
+mod database;
 pub mod grants;
 pub mod leases;
 mod open;
@@ -8,24 +9,26 @@ pub mod requests;
 
 use std::time::Duration;
 
+use futures::FutureExt;
 use serde::Serialize;
-use sqlx::AnyPool;
 use tokio::sync::OnceCell;
 
+use self::database::{Database, Watch};
 pub use self::open::Location;
 use super::outcome::{Outcome, Status};
 
 pub struct Store {
     location: Location,
     pools: OnceCell<Pools>,
+    watch: Watch,
     turns: leases::Turns,
 }
 
 struct Pools {
     /// A commit is on disk before it returns.
-    durable: AnyPool,
+    durable: Database,
     /// A commit outlives a crash of the process, but maybe not a power cut. For what moves no money.
-    quick: AnyPool,
+    quick: Database,
 }
 
 /// Who a row is about.
@@ -55,7 +58,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl Store {
     /// It is opened on first need, and again after a failure to open.
     pub fn new(location: Location) -> Self {
-        Self { location, pools: OnceCell::new(), turns: leases::Turns::default() }
+        Self { location, pools: OnceCell::new(), watch: Watch::default(), turns: leases::Turns::default() }
     }
 
     pub fn location(&self) -> &Location {
@@ -68,21 +71,22 @@ impl Store {
 
     pub async fn close(&self) {
         if let Some(pools) = self.pools.get() {
-            pools.quick.close().await;
-            pools.durable.close().await;
+            for database in [&pools.quick, &pools.durable] {
+                let _ = database.timely(database.pool.close().map(Ok::<_, Error>)).await;
+            }
         }
     }
 
-    async fn durable(&self) -> Result<&AnyPool> {
+    async fn durable(&self) -> Result<&Database> {
         Ok(&self.pools().await?.durable)
     }
 
-    async fn quick(&self) -> Result<&AnyPool> {
+    async fn quick(&self) -> Result<&Database> {
         Ok(&self.pools().await?.quick)
     }
 
     async fn pools(&self) -> Result<&Pools> {
-        let open = || Box::pin(self.location.open());
+        let open = || Box::pin(self.location.open(&self.watch));
         self.pools.get_or_try_init(open).await.map_err(|Error(cause)| Error(format!("{}: {cause}", self.location)))
     }
 }
@@ -107,7 +111,7 @@ impl std::error::Error for Error {}
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         match error {
-            sqlx::Error::PoolTimedOut => Self("the database did not answer".into()),
+            sqlx::Error::PoolTimedOut => Self("the database is down or does not answer".into()),
             other => Self(other.to_string()),
         }
     }

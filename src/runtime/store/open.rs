@@ -5,10 +5,11 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Context;
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::{AnyPool, AssertSqlSafe, ConnectOptions, Executor};
 
-use super::{Error, Pools, Result};
+use super::{Database, Error, Pools, Result, Watch};
 use crate::runtime::text::url_encoded;
 
 /// The position of each is the format version that it leads to. A released one never changes.
@@ -39,33 +40,40 @@ impl Location {
             let folder = dirs::state_dir().or_else(dirs::data_local_dir).unwrap_or_default();
             return Ok(Self::Sqlite(folder.join("toolspec").join(format!("{}.db", url_encoded(server)))));
         };
-        if !text.contains("://") {
+        // A mistyped URL must not pass for a file's name, which messages quote.
+        if !["://", "postgres:", "postgresql:", "password="].iter().any(|sign| text.contains(sign)) {
             return Ok(Self::Sqlite(std::path::absolute(text)?));
         }
-        let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "postgres" | "postgresql"));
-        url.map(Self::Postgres).ok_or_else(|| anyhow::anyhow!("--store takes a file's path or a postgres:// URL"))
+        // With a bare / ? or # in the password, its start reads as a port and its end as the database.
+        let is_sound = |url: &url::Url| {
+            let is_cut = url.username().is_empty() && url.port().is_some() && text.contains('@');
+            let has_stray = url.path().contains('@') || url.fragment().is_some();
+            matches!(url.scheme(), "postgres" | "postgresql") && url.has_authority() && !is_cut && !has_stray
+        };
+        url::Url::parse(text).ok().filter(is_sound).map(Self::Postgres).context(
+            "--store takes a file's path or postgres://USER:PASSWORD@HOST/DATABASE, with / ? # @ in the password percent-encoded",
+        )
     }
 
     pub fn is_shared(&self) -> bool {
         matches!(self, Self::Postgres(_))
     }
 
-    pub(super) async fn open(&self) -> Result<Pools> {
+    pub(super) async fn open(&self, watch: &Watch) -> Result<Pools> {
         sqlx::any::install_default_drivers();
         match self {
             Self::Sqlite(path) => {
                 create_private(path)?;
                 let options = options(&format!("sqlite:{}", url_encoded(&path.to_string_lossy())))?;
                 let pools = Pools { durable: sqlite_pool(&options, "FULL"), quick: sqlite_pool(&options, "NORMAL") };
-                use_write_ahead_log(&pools.durable).await?;
+                use_write_ahead_log(&pools.durable.pool).await?;
                 migrate(&pools.durable, &SQLITE).await?;
                 Ok(pools)
             }
             Self::Postgres(url) => {
-                let pool = AnyPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(3));
-                let pool = pool.connect_lazy_with(options(url.as_str())?);
-                migrate(&pool, &POSTGRES).await?;
-                Ok(Pools { durable: pool.clone(), quick: pool })
+                let database = Database { pool: postgres_pool(options(url.as_str())?), watch: Some(watch.clone()) };
+                migrate(&database, &POSTGRES).await?;
+                Ok(Pools { durable: database.clone(), quick: database })
             }
         }
     }
@@ -86,8 +94,8 @@ fn create_private(path: &Path) -> std::io::Result<()> {
 }
 
 /// One connection, since SQLite has one writer: waiting in the pool is fair, and waiting in SQLite is polling.
-fn sqlite_pool(options: &AnyConnectOptions, synchronous: &'static str) -> AnyPool {
-    AnyPoolOptions::new()
+fn sqlite_pool(options: &AnyConnectOptions, synchronous: &'static str) -> Database {
+    let pool = AnyPoolOptions::new()
         .max_connections(1)
         .test_before_acquire(false)
         .after_connect(move |connection, _| {
@@ -99,7 +107,17 @@ fn sqlite_pool(options: &AnyConnectOptions, synchronous: &'static str) -> AnyPoo
                 Ok(())
             })
         })
-        .connect_lazy_with(options.clone())
+        .connect_lazy_with(options.clone());
+    Database { pool, watch: None }
+}
+
+fn postgres_pool(options: AnyConnectOptions) -> AnyPool {
+    // A replica that is cut off in the middle of a transaction would otherwise hold its locks for hours.
+    const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '5s'";
+    AnyPoolOptions::new()
+        .max_connections(16)
+        .after_connect(|connection, _| Box::pin(async move { connection.execute(SETTINGS).await.map(drop) }))
+        .connect_lazy_with(options)
 }
 
 /// The switch does not wait for a lock as other statements do, so two processes that start together must take turns.
@@ -116,8 +134,8 @@ async fn use_write_ahead_log(pool: &AnyPool) -> Result<()> {
     }
 }
 
-async fn migrate(pool: &AnyPool, dialect: &Dialect) -> Result<()> {
-    let mut transaction = pool.begin_with(dialect.begin_alone).await?;
+async fn migrate(database: &Database, dialect: &Dialect) -> Result<()> {
+    let mut transaction = database.timely(database.pool.begin_with(dialect.begin_alone)).await?;
     transaction.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)").await?;
     let applied: i64 = sqlx::query_scalar("SELECT count(*) FROM migrations").fetch_one(&mut *transaction).await?;
     let Some(pending) = MIGRATIONS.get(applied as usize..) else {

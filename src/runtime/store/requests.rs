@@ -136,31 +136,41 @@ impl Store {
             Verdict::No { reason } => ("declined", crate::runtime::text::one_line(reason)),
             _ => ("approved", String::new()),
         };
-        let mut transaction = self.durable().await?.begin().await?;
-        let query = sqlx::query(
-            "UPDATE requests SET expires = $1 + life, status = $2, answered_by = $3, via = $4, reason = $5
+        let database = self.durable().await?;
+        let work = async {
+            let mut transaction = database.pool.begin().await?;
+            let query = sqlx::query(
+                "UPDATE requests SET expires = $1 + life, status = $2, answered_by = $3, via = $4, reason = $5
              WHERE id = $6 AND status IN ('asking', 'waiting') AND expires > $1 RETURNING *",
-        );
-        let query = query.bind(now()).bind(stage).bind(&approver.by).bind(&approver.via).bind(&reason);
-        let rows = query.bind(id.replace('\0', " ")).fetch_all(&mut *transaction).await?;
-        let Some(Request { kind, actor, subject, .. }) = &rows.first().map(Request::of).transpose()? else {
-            return Ok(false);
-        };
-        if *kind == Kind::Grant {
-            let decision = match verdict {
-                Verdict::Yes => Decision::Grant(Access::All),
-                Verdict::ReadsOnly => Decision::GrantReadsOnly,
-                Verdict::No { .. } => Decision::Decline,
+            );
+            let query = query.bind(now()).bind(stage).bind(&approver.by).bind(&approver.via).bind(&reason);
+            let rows = query.bind(id.replace('\0', " ")).fetch_all(&mut *transaction).await?;
+            let Some(Request { kind, actor, subject, .. }) = &rows.first().map(Request::of).transpose()? else {
+                return Ok(false);
             };
-            grants::apply(&mut transaction, actor, subject, decision, approver, &reason).await?;
-        } else {
-            let detail = if reason.is_empty() { String::new() } else { json!({ "reason": reason }).to_string() };
-            let entry =
-                Entry { event: "approval", status: stage, actor, subject, approver: Some(approver), detail: &detail };
-            entry.insert(&mut *transaction).await?;
-        }
-        transaction.commit().await?;
-        Ok(true)
+            if *kind == Kind::Grant {
+                let decision = match verdict {
+                    Verdict::Yes => Decision::Grant(Access::All),
+                    Verdict::ReadsOnly => Decision::GrantReadsOnly,
+                    Verdict::No { .. } => Decision::Decline,
+                };
+                grants::apply(&mut transaction, actor, subject, decision, approver, &reason).await?;
+            } else {
+                let detail = if reason.is_empty() { String::new() } else { json!({ "reason": reason }).to_string() };
+                let entry = Entry {
+                    event: "approval",
+                    status: stage,
+                    actor,
+                    subject,
+                    approver: Some(approver),
+                    detail: &detail,
+                };
+                entry.insert(&mut *transaction).await?;
+            }
+            transaction.commit().await?;
+            Ok(true)
+        };
+        database.timely(work).await
     }
 
     /// Hands a question that the client did not show over to `approve` and the console.
