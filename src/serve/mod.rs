@@ -1,6 +1,7 @@
 //! The ways in: MCP, REST, the command line and the console.
 
 mod commands;
+mod console;
 mod http;
 mod mcp;
 mod metrics;
@@ -71,6 +72,7 @@ async fn run(api: &'static Api, command: Command, mut options: Options) -> Resul
         Command::Smoke => Box::pin(commands::smoke::run(&server, &options)).await,
         Command::Roundtrip { yes } => Box::pin(commands::roundtrip::run(&server, yes, &options)).await,
         Command::Approve(what) => Box::pin(commands::approve::run(&server, what)).await,
+        Command::Console(how) => Box::pin(console::run(&server, how, &options.web)).await,
         Command::Audit(what) => Box::pin(commands::audit::run(&server, what)).await,
         Command::Pick(what) => Box::pin(commands::pick::run(&server, what, &options)).await,
         Command::Sandbox { .. } => unreachable!("it needs no server"),

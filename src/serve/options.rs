@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::commands::{approve, audit, pick};
-use super::{http, web};
+use super::{console, http, web};
 
 /// An MCP server for one REST API. Every option is also an environment variable.
 #[derive(Parser)]
@@ -44,6 +44,8 @@ pub enum Command {
     },
     /// Answer the requests that are waiting, or change a grant
     Approve(approve::Options),
+    /// The same in a browser, with the audit log
+    Console(console::Options),
     /// Print the audit log
     Audit(audit::Options),
     /// Choose toolsets and servers, then start an agent with them or print a client's configuration

@@ -27,7 +27,7 @@ pub async fn sandbox(api: &'static Api, address: SocketAddr) -> Result<bool> {
 }
 
 /// One line on standard output. No text in it can steer the terminal, and a closed pipe is an error, not a panic.
-fn say(line: impl AsRef<str>) -> std::io::Result<()> {
+pub fn say(line: impl AsRef<str>) -> std::io::Result<()> {
     writeln!(std::io::stdout(), "{}", printable(line.as_ref()))
 }
 
