@@ -57,7 +57,6 @@ impl<'a> Form<'a> {
     }
 
     fn read_as(&self, node: &mut Node, schema: &'a Value, depth: usize) -> Option<Literal> {
-        let written = &self.report.text[node.span.start..node.span.end];
         let is_scalar = allows(schema, "string");
         match &mut node.content {
             Content::Map(_) if schema["properties"].is_object() => self.read_struct(node, schema, depth),
@@ -80,15 +79,13 @@ impl<'a> Form<'a> {
                 }
                 _ => Some(text.as_str().into()),
             },
-            // `2.10` must not become `2.1`.
-            Content::Number(number) if is_scalar && written.parse().ok() == number.as_f64() => Some(written.into()),
-            Content::Number(number) if is_scalar => Some(number.to_string().into()),
+            Content::Number(_, written) if is_scalar => Some(written.as_str().into()),
             Content::Bool(flag) if is_scalar => Some(flag.to_string().into()),
-            Content::Null if is_scalar && node.span == node.key => self.refuse_kind(node, &[schema]),
+            Content::Blank if is_scalar => self.refuse_kind(node, &[schema]),
             Content::Null if is_scalar => Some("null".into()),
-            Content::Number(number) => Some(Literal::Number(number.clone())),
+            Content::Number(number, _) => Some(Literal::Number(number.clone())),
             Content::Bool(flag) => Some((*flag).into()),
-            Content::Null | Content::Tagged | Content::Refused => Some(Literal::Null),
+            Content::Blank | Content::Null | Content::Tagged | Content::Refused => Some(Literal::Null),
         }
     }
 
@@ -107,7 +104,8 @@ impl<'a> Form<'a> {
         }
         let mut fields = Mapping::new();
         for (key, child) in entries {
-            let is_left_blank = matches!(child.content, Content::Null) && !required().any(|name| name == key);
+            let is_left_blank =
+                matches!(child.content, Content::Blank | Content::Null) && !required().any(|name| name == key);
             if is_left_blank && key != "default" {
                 continue;
             }
@@ -132,7 +130,7 @@ impl<'a> Form<'a> {
             let free = || properties.keys().map(String::as_str).filter(|name| !entries.contains_key(*name));
             let meant = nearest(&key, free());
             let hint = match (&node.content, key.as_str()) {
-                (Content::Null, _) if meant.is_none() => {
+                (Content::Blank, _) if meant.is_none() => {
                     "inside braces a comma ends a value, unless it is in quotes".into()
                 }
                 (_, "required") if properties.contains_key("optional") => {
@@ -162,9 +160,12 @@ impl<'a> Form<'a> {
                 self.report.error(node.span, "YAML reads a leading `!` as a tag", hint);
                 return None;
             }
-            Content::Null => ("nothing".into(), Some("give it a value".into())),
+            Content::Blank | Content::Null => ("nothing".into(), Some("give it a value".into())),
             Content::Bool(flag) => (format!("`{flag}`"), takes_text.then(|| "put it in quotes".into())),
-            Content::Number(number) => (format!("`{number}`"), takes_text.then(|| "put it in quotes".into())),
+            Content::Number(_, number) => (format!("`{number}`"), takes_text.then(|| "put it in quotes".into())),
+            Content::Text(text) if text.parse::<f64>().is_ok() && wanted.contains("number") => {
+                ("text".into(), Some("write it without quotes".into()))
+            }
             Content::Text(_) => ("text".into(), wanted.contains("a list").then(|| "a list is written [a, b]".into())),
             Content::List(_) => ("a list".into(), quoted_form().filter(|_| takes_text)),
             Content::Map(_) => ("a mapping".into(), quoted_form().filter(|_| takes_text)),
@@ -188,10 +189,10 @@ fn allows(schema: &Value, kind: &str) -> bool {
 fn admits(schema: &Value, content: &Content) -> bool {
     let is = |kind| schema["type"].is_null() || allows(schema, kind);
     match content {
-        Content::Null => is("null"),
+        Content::Blank | Content::Null => is("null"),
         Content::Bool(_) => is("boolean"),
-        Content::Number(number) if is("number") => number.is_finite(),
-        Content::Number(number) => {
+        Content::Number(number, _) if is("number") => number.is_finite(),
+        Content::Number(number, _) => {
             let maximum = schema["maximum"].as_u64().unwrap_or(u64::MAX);
             is("integer") && number.as_u64().is_some_and(|number| number <= maximum)
         }

@@ -13,7 +13,7 @@ mod names;
 mod schema;
 mod source;
 pub mod syntax;
-mod yaml;
+pub(crate) mod yaml;
 
 pub use check::{MAX_TOOLS, compile_pattern};
 use std::{panic, thread};

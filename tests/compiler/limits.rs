@@ -19,16 +19,18 @@ fn an_alias_bomb_is_refused() {
     let many_nodes = format!("{HEADING}x-0: &a0 [a]\n{}", levels.collect::<String>());
     let much_text = format!("{HEADING}x-0: &a {}\nx-1: [{}]", "a".repeat(50_000), "*a,".repeat(5000));
     for bomb in [many_nodes, much_text] {
-        assert!(errors(&bomb).starts_with("error: aliases make the spec too large"));
+        assert!(errors(&bomb).starts_with("error: the spec is too large, with its aliases expanded"));
     }
 }
 
 #[test]
 fn deep_nesting_is_refused() {
     let brackets = |depth| format!("{HEADING}tools: {}{}", "[".repeat(depth), "]".repeat(depth));
-    for spec in [brackets(200), brackets(1_000_000), format!("{HEADING}tools: &a {{ a: *a }}")] {
+    let wrapped: String = (1..200).map(|level| format!("x-{level}: &a{level} [*a{}]\n", level - 1)).collect();
+    for spec in [brackets(200), brackets(1_000_000), format!("{HEADING}x-0: &a0 a\n{wrapped}")] {
         assert!(errors(&spec).starts_with("error: the spec is nested too deeply"));
     }
+    assert!(errors(&format!("{HEADING}tools: &a {{ a: *a }}")).starts_with("error: unknown anchor `a`"));
     let aliases: String = (0..5000).map(|index| format!("  T{index}: {{ items: T{} }}\n", index + 1)).collect();
     assert!(errors(&format!("{HEADING}types:\n{aliases}  T5000: string\ntools: {{}}")).contains("more than 16 deep"));
 }

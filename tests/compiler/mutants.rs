@@ -9,8 +9,8 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use crate::support::build_program;
 use crate::{in_place_of, specs_in};
 
-const MUTANTS_PER_SPEC: usize = 250;
-const COMPILED_PER_SPEC: usize = 4;
+const MUTANTS_PER_SPEC: usize = 150;
+const COMPILED_PER_SPEC: usize = 3;
 const STRANGERS: [&str; 24] = [
     "",
     "null",

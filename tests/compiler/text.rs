@@ -44,6 +44,17 @@ tools:
 }
 
 #[test]
+fn an_alias_means_the_latest_anchor_of_its_name() {
+    let spec =
+        |params| format!("{HEADING}tools: {{ a: {{ description: A, http: GET /, effect: read, params: {params} }} }}");
+    let aliased = spec("{ a: &x string, b: &x integer, c: *x, d: &y boolean, e: *x }");
+    assert_eq!(
+        compile(&aliased).code,
+        compile(&spec("{ a: string, b: integer, c: integer, d: boolean, e: integer }")).code
+    );
+}
+
+#[test]
 fn json_blank_keys_and_bare_numbers_are_read_as_meant() {
     let json = r#"{"version": 1, "server": {"name": "test"}, "backend": {"baseUrl": "${URL}", "headers": {"V": "2.10"}},
         "tools": {"404": {"description": "\u8bf4", "http": "GET /", "effect": "read", "params": {"true": "string"}}}}"#;

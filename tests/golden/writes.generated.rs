@@ -166,6 +166,7 @@ mod tool_list_items {
         returns: Some(&shapes::ListItemsReplyShape),
         returns_secrets: false,
         rows: Some(&["items"]),
+        takes_secrets: false,
         paging: Some(Paging {
             step: Step::Cursor {
                 param: "cursor",
@@ -242,6 +243,7 @@ mod tool_get_item {
         returns: Some(&shapes::ItemShape),
         returns_secrets: false,
         rows: None,
+        takes_secrets: false,
         paging: None,
         write: None,
         examples: &[],
@@ -369,6 +371,7 @@ mod tool_edit_item {
         returns: None,
         returns_secrets: false,
         rows: None,
+        takes_secrets: false,
         paging: None,
         write: Some(
             &Write {
@@ -546,6 +549,7 @@ mod tool_delete_item {
         returns: None,
         returns_secrets: false,
         rows: None,
+        takes_secrets: false,
         paging: None,
         write: Some(
             &Write {
@@ -652,6 +656,7 @@ mod tool_upload {
         returns: Some(&shapes::UploadReplyShape),
         returns_secrets: false,
         rows: None,
+        takes_secrets: true,
         paging: None,
         write: Some(
             &Write {

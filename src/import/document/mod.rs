@@ -1,6 +1,5 @@
 //! An OpenAPI document with the local files that it refers to. Nothing here touches the network.
 
-mod events;
 mod parse;
 
 use std::collections::HashMap;

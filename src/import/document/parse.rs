@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::events::{Event, Events};
+use crate::compiler::yaml::events::{Event, Events, SyntaxError};
+use crate::runtime::text::excerpt;
 
 const MAX_BYTES: u64 = 128 << 20;
 const MAX_VALUES: usize = 5_000_000;
@@ -77,13 +78,14 @@ fn within_depth(depth: usize) -> Result<()> {
 }
 
 fn yaml(text: &str, budget: &mut Budget) -> Result<Value> {
-    let mut reader = Yaml { events: Events::new(text), anchors: HashMap::new(), budget };
+    let mut reader = Yaml { text, events: Events::new(text), anchors: HashMap::new(), budget };
     let value = reader.value(0)?.unwrap_or_default();
     ensure!(reader.value(0)?.is_none_or(|more| more.is_null()), "it holds more than one YAML document");
     Ok(value)
 }
 
 struct Yaml<'a> {
+    text: &'a str,
     events: Events<'a>,
     anchors: HashMap<String, Value>,
     budget: &'a mut Budget,
@@ -94,11 +96,12 @@ impl Yaml<'_> {
     fn value(&mut self, depth: usize) -> Result<Option<Value>> {
         within_depth(depth)?;
         self.budget.spend(1)?;
-        let (value, anchor) = match self.events.next()? {
+        let (value, anchor) = match self.events.read().map_err(|error| self.explain(error))? {
             Event::End => return Ok(None),
             Event::Alias(name) => {
                 let Some(value) = self.anchors.get(&name) else {
-                    bail!("the alias *{name} at line {} has no anchor before it, or is a cycle", self.events.line)
+                    let line = self.line_of(self.events.place.start);
+                    bail!("the alias *{name} at line {line} has no anchor before it, or is a cycle")
                 };
                 (self.budget.copy(value, depth)?, None)
             }
@@ -113,6 +116,16 @@ impl Yaml<'_> {
             self.anchors.insert(anchor, self.budget.copy(&value, depth)?);
         }
         Ok(Some(value))
+    }
+
+    fn explain(&self, SyntaxError { problem, position }: SyntaxError) -> anyhow::Error {
+        let line = self.line_of(position);
+        let quoted = excerpt(self.text.lines().nth(line - 1).unwrap_or_default(), 60);
+        anyhow::anyhow!("it is not valid YAML: {problem} at line {line}: {quoted:?}")
+    }
+
+    fn line_of(&self, position: usize) -> usize {
+        self.text.bytes().take(position).filter(|byte| *byte == b'\n').count() + 1
     }
 
     fn map(&mut self, depth: usize) -> Result<Map<String, Value>> {

@@ -1,15 +1,15 @@
 //! libyaml's events, one at a time.
 //!
-//! serde_yaml reads all events before it looks at one, so it cannot stop early at a document that is too large or
-//! too deep, and libyaml takes quadratic time over deep nesting.
+//! serde_yaml gives no positions, and takes the wrong node for an anchor that is defined twice. It also reads all
+//! events before it looks at one, so it cannot stop early at deep nesting, over which libyaml takes quadratic time.
 
 use std::ffi::CStr;
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
-use anyhow::{Result, bail};
+#[allow(clippy::unsafe_removed_from_name)]
 use unsafe_libyaml as sys;
-
-use crate::runtime::text::excerpt;
 
 pub enum Event {
     /// `plain` text has no quotes or tag, so it may stand for a number, a boolean or null.
@@ -32,9 +32,17 @@ pub enum Event {
 pub struct Events<'a> {
     /// Boxed, because the parser points at itself.
     parser: *mut sys::yaml_parser_t,
-    text: &'a str,
-    /// Of the last event.
-    pub line: u64,
+    text: PhantomData<&'a str>,
+    /// The bytes of the last event, with its anchor and tag.
+    pub place: Range<usize>,
+    /// Whether the last event has a tag of the form `!name`.
+    pub is_tagged: bool,
+}
+
+pub struct SyntaxError {
+    pub problem: String,
+    /// In bytes.
+    pub position: usize,
 }
 
 impl<'a> Events<'a> {
@@ -45,10 +53,10 @@ impl<'a> Events<'a> {
             assert!(sys::yaml_parser_initialize(parser).ok);
             sys::yaml_parser_set_input_string(parser, text.as_ptr(), text.len() as u64);
         }
-        Self { parser, text, line: 1 }
+        Self { parser, text: PhantomData, place: 0..0, is_tagged: false }
     }
 
-    pub fn next(&mut self) -> Result<Event> {
+    pub fn read(&mut self) -> Result<Event, SyntaxError> {
         loop {
             let mut raw = MaybeUninit::<sys::yaml_event_t>::uninit();
             // SAFETY: a parse that succeeds initialises the event, and one that fails sets `problem` to static text.
@@ -56,17 +64,16 @@ impl<'a> Events<'a> {
                 if sys::yaml_parser_parse(self.parser, raw.as_mut_ptr()).fail {
                     let parser = &*self.parser;
                     let problem = string(parser.problem.cast()).unwrap_or_default();
-                    let line = match parser.error {
-                        sys::YAML_READER_ERROR => {
-                            self.text.bytes().take(parser.problem_offset as usize).filter(|byte| *byte == b'\n').count()
-                        }
-                        _ => parser.problem_mark.line as usize,
+                    let position = match parser.error {
+                        sys::YAML_READER_ERROR => parser.problem_offset,
+                        _ => parser.problem_mark.index,
                     };
-                    let quoted = excerpt(self.text.lines().nth(line).unwrap_or_default(), 60);
-                    bail!("it is not valid YAML: {problem} at line {}: {quoted:?}", line + 1);
+                    return Err(SyntaxError { problem, position: position as usize });
                 }
-                self.line = raw.assume_init_ref().start_mark.line + 1;
-                let event = owned(raw.assume_init_ref());
+                let parsed = raw.assume_init_ref();
+                self.place = parsed.start_mark.index as usize..parsed.end_mark.index as usize;
+                self.is_tagged = tag(parsed).is_some_and(|tag| tag.starts_with('!'));
+                let event = owned(parsed);
                 sys::yaml_event_delete(raw.as_mut_ptr());
                 event
             };
@@ -105,6 +112,18 @@ unsafe fn owned(event: &sys::yaml_event_t) -> Option<Event> {
             }
             _ => Event::End,
         })
+    }
+}
+
+/// `event` must come from the parser, as for [`owned`].
+unsafe fn tag(event: &sys::yaml_event_t) -> Option<String> {
+    unsafe {
+        match event.type_ {
+            sys::YAML_SCALAR_EVENT => string(event.data.scalar.tag),
+            sys::YAML_SEQUENCE_START_EVENT => string(event.data.sequence_start.tag),
+            sys::YAML_MAPPING_START_EVENT => string(event.data.mapping_start.tag),
+            _ => None,
+        }
     }
 }
 

@@ -1,0 +1,4 @@
+version: 1
+server:
+  name：商店
+  language: zh
