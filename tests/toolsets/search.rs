@@ -5,6 +5,9 @@ use serde_json::json;
 use crate::names;
 use crate::support::{Client, Era, Server, assert_holds, build};
 
+/// It only catches a collapse. A tighter one would invite tuning to these requests.
+const HELD_OUT_FLOOR: f64 = 0.7;
+
 fn with_all_off(server: Server) -> Client {
     server.env("TOOLSPEC_TOOLSETS", "none").connect(Era::Modern)
 }
@@ -31,7 +34,7 @@ fn score(client: &mut Client, label: &str, requests: &str) -> f64 {
 fn chinese_requests_find_the_loan_tools() {
     let mut client = with_all_off(Server::bundled());
     assert!(score(&mut client, "loan", include_str!("requests/loan.txt")) >= 0.9);
-    //HELD
+    assert!(score(&mut client, "loan, held out", include_str!("requests/loan-held-out.txt")) >= HELD_OUT_FLOOR);
 }
 
 #[test]
@@ -40,7 +43,7 @@ fn english_requests_find_giteas_tools() {
     let spec = std::fs::read_to_string(std::env::var_os("GITEA_IMPORTED").unwrap()).unwrap();
     let mut client = with_all_off(Server::new(build(&spec)).env("TOOLSPEC_BASE_URL", "http://127.0.0.1:1"));
     assert!(score(&mut client, "gitea", include_str!("requests/gitea.txt")) >= 0.9);
-    //HELD
+    assert!(score(&mut client, "gitea, held out", include_str!("requests/gitea-held-out.txt")) >= HELD_OUT_FLOOR);
 }
 
 #[test]
