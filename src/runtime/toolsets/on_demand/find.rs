@@ -117,7 +117,7 @@ fn route_words(tool: &Tool) -> String {
     texts.chain([verb]).collect::<Vec<_>>().join(" ")
 }
 
-/// Each parameter's name, description and enum values.
+/// Each parameter's name, enum values and the start of its description, which may run to pages.
 fn parameter_words(schema: &str) -> String {
     let mut words = String::new();
     json::each_member(json::text_at(schema, &["properties"]).unwrap_or_default(), |name, parameter| {
@@ -125,7 +125,11 @@ fn parameter_words(schema: &str) -> String {
         if name != "view" {
             words.extend([name, " "]);
             json::each_member(parameter, |key, value| {
-                words.extend(matches!(key, "description" | "enum").then_some(value));
+                words.extend(match key {
+                    "description" => Some(excerpt(value, SUMMARY_LENGTH)),
+                    "enum" => Some(value.into()),
+                    _ => None,
+                });
             });
         }
     });

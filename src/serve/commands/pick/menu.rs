@@ -40,7 +40,7 @@ pub async fn choose(server: &Server, measure_all: bool) -> Result<Option<Vec<&st
     let menu = Menu { rows: rows.collect(), terminal: Term::stderr() };
     let height = usize::from(menu.terminal.size().0).saturating_sub(groups.len() + 3).max(3);
 
-    eprintln!("Ticked toolsets are on. The policy says whether the agent can get one of the others.");
+    eprintln!("What is ticked is on. For the rest, the policy says if the agent may ask.");
     let select = MultiSelect::with_theme(&menu).with_prompt(PROMPT).report(false).max_length(height);
     let ticked = select.items_checked(toolsets.iter().map(|toolset| toolset.on).enumerate()).interact_opt()?;
     Ok(ticked.map(|ticked| ticked.into_iter().map(|position| &*toolsets[position].name).collect()))
@@ -57,7 +57,8 @@ async fn cost(server: &Server, toolset: &Toolset, measure_all: bool) -> String {
     let text: String = tools.iter().map(|tool| json::to_text(&tool.definition())).collect();
     // About four characters of English make a token, and one of Chinese.
     let quarters: usize = text.chars().map(|character| if character.is_ascii() { 1 } else { 4 }).sum();
-    format!("{} tools, {:>6} tokens", tools.len(), format!("~{}", quarters.div_ceil(40) * 10))
+    let (unit, tokens) = (if tools.len() == 1 { "tool, " } else { "tools," }, quarters.div_ceil(40) * 10);
+    format!("{} {unit} {:>7} tokens", tools.len(), format!("~{tokens}"))
 }
 
 impl Theme for Menu {
