@@ -41,18 +41,22 @@ fn a_kill_at_a_random_instant_leaves_an_intent_for_every_write() {
     let backend = Backend::sandbox();
     let server = unasking(&backend);
     let mut random = fastrand::Rng::with_seed(9);
-    // Each round has its own users, since a killed process leaves its leases to expire.
-    for users in Vec::from_iter(10007..10031).chunks(2) {
-        let mut client = server.connect(Era::Modern);
-        client.call("get_settings", json!({}));
-        users.iter().for_each(|user| drop(client.begin("submit_risk_action", watch(*user))));
-        thread::sleep(Duration::from_micros(random.u64(..30_000)));
+    for round in 0..10 {
+        let (mut client, earlier) = (server.connect(Era::Modern), backend.writes().len());
+        // Once the first of these has arrived, the others are at every step.
+        for amount in (10_000 + round * 8..).take(8) {
+            client.begin(
+                "submit_loan_application",
+                json!({ "userId": 10002, "productId": 1, "amount": amount, "loanTerm": 12 }),
+            );
+        }
+        wait_until("a write arrives", || backend.writes().len() > earlier);
+        thread::sleep(Duration::from_micros(random.u64(..20_000)));
         client.kill();
     }
     let intents = server.audit("write");
     for write in backend.writes() {
-        let is_its_intent = |row: &Value| write.path().contains(&row["arguments"]["id"].to_string());
-        assert!(intents.iter().any(is_its_intent), "no intent for {}", write.line());
+        assert!(intents.iter().any(|row| row["arguments"] == write.json()), "no intent for {}", write.text());
     }
     assert_eq!(server.call("update_settings", json!({ "autoApproval": true }))["status"], "verified");
 }
