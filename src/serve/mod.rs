@@ -22,6 +22,7 @@ use crate::runtime::text::printable;
 
 /// Exits 0 on success, 1 if a call or a check failed, and 2 if the command could not run.
 pub fn main(api: &'static Api) -> ExitCode {
+    setup::tune_allocator();
     let Cli { command, options } = Cli::parse();
     let command = command.unwrap_or(Command::Serve);
     setup::log_to_stderr(options.verbose, matches!(command, Command::Serve) && options.http.address().is_some());

@@ -17,6 +17,17 @@ use crate::runtime::store::Location;
 use crate::runtime::toolsets::{Catalog, Members};
 use crate::sandbox::{self, Sandbox};
 
+/// Left to itself, glibc gives the buffers of a 250 KB reply back after each call, only to fault them in again, and
+/// then holds on to those of a 20 MB one.
+pub fn tune_allocator() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it only sets two numbers, before there is another thread.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
+    }
+}
+
 /// Only our own events: a library's may quote a request, and with it a password.
 pub fn log_to_stderr(verbose: bool, is_service: bool) {
     let quiet = if is_service { LevelFilter::INFO } else { LevelFilter::WARN };

@@ -3,6 +3,7 @@
 //! The text must be well-formed: it is checked once, where it comes in. That lets a walk jump from bracket to bracket,
 //! at many times the speed of a parser. On other text the result means nothing, but nothing panics.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use memchr::{memchr_iter, memchr2, memchr3_iter};
@@ -14,23 +15,21 @@ pub fn each_item<'a>(text: &'a str, visit: impl FnMut(&'a str)) -> bool {
 
 /// Visits each key with the text of its value. Returns whether `text` is an object.
 pub fn each_member<'a>(text: &'a str, mut visit: impl FnMut(&str, &'a str)) -> bool {
-    let Some(mut values) = Values::inside(text, '{') else { return false };
-    while let Some((key, value)) = values.next().zip(values.next()) {
-        match key.get(1..key.len() - 1).filter(|key| !key.contains('\\')) {
-            Some(key) => visit(key, value),
-            None => visit(&super::scalar(key).unwrap_or_default(), value),
-        }
-    }
-    true
+    members(text).map(|members| members.for_each(|(key, value)| visit(&key, value))).is_some()
 }
 
 /// The text of the value at `path`.
 pub fn text_at<'a>(text: &'a str, path: &[&str]) -> Option<&'a str> {
-    path.iter().try_fold(text, |object, wanted| {
-        let mut found = None;
-        each_member(object, |key, value| found = found.or((key == *wanted).then_some(value)));
-        found
-    })
+    path.iter().try_fold(text, |object, wanted| members(object)?.find(|(key, _)| key == wanted).map(|(_, value)| value))
+}
+
+fn members(text: &str) -> Option<impl Iterator<Item = (Cow<'_, str>, &str)>> {
+    let mut values = Values::inside(text, '{')?;
+    Some(std::iter::from_fn(move || {
+        let (quoted, value) = values.next().zip(values.next())?;
+        let plain = quoted.get(1..quoted.len() - 1).filter(|key| !key.contains('\\'));
+        Some((plain.map_or_else(|| super::scalar(quoted).unwrap_or_default().into(), Cow::Borrowed), value))
+    }))
 }
 
 /// Where `part`, a slice of `whole`, lies in it.

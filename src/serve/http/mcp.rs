@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use super::{App, Keyed, Member, Options, user_agent};
 use crate::runtime::call::Origin;
 use crate::runtime::json;
-use crate::serve::mcp::{Handler, client_name, elicit, parse};
+use crate::serve::mcp::{Handler, client_name, elicit, parse, to_bytes};
 use crate::serve::web::{self, Refusal};
 
 const SESSION: &str = "mcp-session-id";
@@ -102,7 +102,7 @@ impl Member {
                     Ok(result) => ServerJsonRpcMessage::response(result, message.id),
                     Err(error) => ServerJsonRpcMessage::error(error, Some(message.id)),
                 };
-                Ok(web::json(StatusCode::OK, json::to_text(&answer)))
+                Ok(web::json(StatusCode::OK, to_bytes(&answer)))
             }
             (None, Some(sessions)) if wants_questions(&message.request) => Box::pin(sessions.open(head, body)).await,
             // As we understood it, since rmcp's own reading of a call is stricter.

@@ -53,8 +53,7 @@ impl Lines {
     }
 
     fn queue(&self, message: &ServerJsonRpcMessage) -> io::Result<()> {
-        let mut line = Vec::with_capacity(512);
-        serde_json::to_writer(&mut line, message)?;
+        let mut line = super::to_bytes(message);
         line.push(b'\n');
         self.unwritten.fetch_add(line.len(), Relaxed);
         self.output.send(line).map_err(|_| io::ErrorKind::BrokenPipe.into())

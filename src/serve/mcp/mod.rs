@@ -10,7 +10,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
-    ListToolsResult, PaginatedRequestParams, ResourceContents, ServerCapabilities, ServerConfig,
+    JsonRpcResponse, ListToolsResult, PaginatedRequestParams, ResourceContents, ServerCapabilities, ServerConfig,
+    ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -129,6 +130,19 @@ impl ServerHandler for Handler {
         };
         self.answer(&request.name, arguments, &origin).await
     }
+}
+
+/// Into a buffer of about the right size, so that a long result is not copied each time the buffer grows.
+pub fn to_bytes(message: &ServerJsonRpcMessage) -> Vec<u8> {
+    let text = match message {
+        ServerJsonRpcMessage::Response(JsonRpcResponse { result: ServerResult::CallToolResult(result), .. }) => {
+            result.content.first().and_then(ContentBlock::as_text).map_or(0, |block| block.text.len())
+        }
+        _ => 0,
+    };
+    let mut bytes = Vec::with_capacity(256 + text + text / 4);
+    serde_json::to_writer(&mut bytes, message).expect("every key is a string");
+    bytes
 }
 
 pub fn client_name(client: Implementation) -> String {
