@@ -6,12 +6,13 @@
 mod compiler;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use compiler::Source;
 
 fn main() -> ExitCode {
+    link_for_a_light_start();
     build().inspect_err(|message| eprintln!("{message}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
@@ -45,5 +46,24 @@ fn spec_path() -> Result<PathBuf, String> {
              help: try TOOLSPEC_FILE=\"$PWD/{}\"",
             path.display()
         )),
+    }
+}
+
+/// Together these halve the server's memory at rest. `docs/performance.md` says how.
+fn link_for_a_light_start() {
+    let var = |name| env::var(name).unwrap_or_default();
+    let is_native_release = var("PROFILE") == "release" && var("HOST") == var("TARGET");
+    // mold and gold cannot read the script, so a build that sets up its own linking is left alone.
+    let links_its_own_way = !var("RUSTC_LINKER").is_empty() || var("CARGO_ENCODED_RUSTFLAGS").contains("link");
+    if !is_native_release || !var("TARGET").ends_with("linux-gnu") || links_its_own_way {
+        return;
+    }
+    println!("cargo::rerun-if-changed=src/layout.ld");
+    println!("cargo::rustc-link-arg-bin=toolspec-server=-T{}/src/layout.ld", var("CARGO_MANIFEST_DIR"));
+    let glibc =
+        Command::new("getconf").arg("GNU_LIBC_VERSION").output().map(|output| output.stdout).unwrap_or_default();
+    let minor = String::from_utf8_lossy(&glibc).trim().split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
+    if minor >= Some(36) {
+        println!("cargo::rustc-link-arg-bin=toolspec-server=-Wl,-z,pack-relative-relocs");
     }
 }
