@@ -1,0 +1,191 @@
+"""What the comparison with peers leaves out: writes, cutting, REST, the command line, search, mounts and the log."""
+
+import itertools
+import json
+import os
+import sqlite3
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from urllib.parse import urlsplit
+
+from backend import applications, nginx, settings
+from samples import build, document, imported, run
+from wire import KEY, SERVER, WORK, Client, Connection, figure, free_port, median_ms, table
+
+Row = tuple[str, str]
+UNLIMITED = {"TOOLSPEC_MAX_WRITES_PER_MINUTE": "0"}
+
+
+def ms(span: float) -> str:
+    return f"{figure(span)} ms"
+
+
+def fresh_store() -> None:
+    for path in WORK.glob("store.db*"):
+        path.unlink()
+
+
+def writes() -> Iterator[Row]:
+    fresh_store()
+    port = free_port()
+    with subprocess.Popen(
+        [SERVER, "sandbox", "--listen", f"127.0.0.1:{port}"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as sandbox:
+        assert sandbox.stdout
+        login = dict(sandbox.stdout.readline().decode().strip().split("=", 1) for _ in range(3))
+        try:
+            with Client([SERVER], settings(port) | login | UNLIMITED) as client:
+                statuses = itertools.cycle(["上线", "下线"])
+                whole = median_ms(
+                    lambda: client.call("set_product_status", {"id": 3, "status": next(statuses)}, "verified"), 500
+                )
+                refusal = median_ms(
+                    lambda: client.call("submit_approval", {"id": "APL-1", "action": "已放款"}, "invalid"), 500
+                )
+                misread = median_ms(lambda: client.call("get_product", {"idd": 1}, "invalid"), 500)
+            backend, disk = three_backend_calls(port, login), one_sync()
+        finally:
+            sandbox.terminate()
+    yield (
+        "A verified write",
+        f"{ms(whole)}: backend {ms(backend)}, disk sync {ms(disk)}, ours {ms(whole - backend - disk)}",
+    )
+    yield "A refused write, with its audit row", ms(refusal)
+    yield "A refused read", ms(misread)
+
+
+def three_backend_calls(port: int, login: dict[str, str]) -> float:
+    backend = Connection(port)
+    account = {"username": login["RONGEDIE_ADMIN_USER"], "password": login["RONGEDIE_ADMIN_PASSWORD"]}
+    token = json.loads(backend.ask(backend.frame("POST /api/v1/admin/login", json.dumps(account).encode())))["data"][
+        "token"
+    ]
+    header = f"Authorization: Bearer {token}\r\n"
+    read = backend.frame("GET /api/v1/loan/products/3", b"", header)
+    write = backend.frame("PUT /api/v1/loan/products/3/status", '{"status":"上线"}'.encode(), header)
+    return median_ms(lambda: [backend.ask(request) for request in (read, write, read)], 500)
+
+
+def one_sync() -> float:
+    with open(WORK / "sync.bin", "wb", buffering=0) as file:
+
+        def append() -> None:
+            file.write(bytes(32 * 1024))
+            os.fsync(file.fileno())
+
+        return median_ms(append, 200)
+
+
+def cutting() -> Iterator[Row]:
+    for rows in (8_000, 80_000):
+        with nginx(applications(rows)) as port, Client([SERVER], settings(port)) as client:
+            size = (WORK / "applications.json").stat().st_size
+            span = median_ms(partial(client.call, "list_applications", {}, "ok"), 7)
+            yield (
+                f"Cutting a reply of {size / 1e6:.0f} MB",
+                f"{ms(span)}; the process peaks at {client.mib('VmHWM'):.0f} MiB",
+            )
+
+
+def other_ways_in() -> Iterator[Row]:
+    with nginx(applications(10)) as backend:
+        env, port = settings(backend), free_port()
+        with Client([SERVER, "serve", "--http", f"127.0.0.1:{port}"], env, port):
+            rest = Connection(port)
+            request = rest.frame("POST /tools/get_product", b'{"id":1}', f"Authorization: Bearer {KEY}\r\n")
+            assert json.loads(rest.ask(request))["status"] == "ok"
+            yield "A read over REST", ms(median_ms(lambda: rest.ask(request), 2000))
+        yield (
+            "`call`, from start to exit, with its login",
+            ms(median_ms(lambda: run(SERVER, "call", "get_product", '{"id":1}', env=env), 50)),
+        )
+        (WORK / "servers.json").write_text(json.dumps({"mcpServers": {"inner": {"command": SERVER, "env": env}}}))
+        with Client([SERVER, "--servers", str(WORK / "servers.json")], env) as client:
+            direct, mounted = (
+                median_ms(partial(client.call, name, {"id": 1}, "ok"), 2000)
+                for name in ("get_product", "inner__get_product")
+            )
+            yield "A read of a mounted server", f"{ms(mounted)}, where that server alone takes {ms(direct)}"
+
+
+def many_tools() -> Iterator[Row]:
+    for count in (100, 1000):
+        server = build(imported(document(count)), "release")
+        for toolsets in ("none", "all"):
+            starts = []
+            for _ in range(9):
+                with Client([server, "--toolsets", toolsets], {}) as client:
+                    starts.append(client.start_ms)
+                    rest = client.mib("VmRSS")
+            yield f"Start with {count:,} tools, {toolsets} on", f"{ms(sorted(starts)[4])}, {rest:.1f} MiB"
+        with Client([server, "--toolsets", "none"], {}) as client:
+            find = partial(client.call, "find_tools", {"query": "change the archived invoices of a partner"}, "ok")
+            yield (
+                f"`find_tools` in {count:,} tools",
+                f"{ms(median_ms(find, 1))} the first time, then {ms(median_ms(find, 200))}",
+            )
+
+
+def long_log() -> Iterator[Row]:
+    for rows in (100_000, 1_000_000):
+        fresh_store()
+        env = settings(9)
+        run(SERVER, "audit", env=env)
+        with closing(sqlite3.connect(WORK / "store.db")) as store, store:
+            store.executemany(
+                "INSERT INTO audit VALUES (NULL, ?, 'write', ?, ?, ?, ?, 'bench 1', '1-1', 'sandbox', ?, '', ?)",
+                map(logged_write, range(rows)),
+            )
+        start = time.perf_counter()
+        subprocess.run([SERVER, "audit", "--json"], env=os.environ | env, stdout=subprocess.DEVNULL, check=True)
+        whole = time.perf_counter() - start
+        last = median_ms(partial(run, SERVER, "audit", "--status", "mismatch", "--last", "20", env=env), 9)
+        yield f"`audit` over {rows:,} rows", f"{whole:.2f} s for all; {ms(last)} for the last 20 mismatches"
+        yield f"The console over {rows:,} rows", console_pages(env)
+
+
+def console_pages(env: dict[str, str]) -> str:
+    with subprocess.Popen(
+        [SERVER, "console"], env=os.environ | env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as console:
+        try:
+            assert console.stdout
+            link = urlsplit(console.stdout.readline().decode().strip())
+            browser = Connection(link.port or 0)
+            browser.ask(browser.frame(f"GET /?{link.query}"))
+            cookie, folder = str(browser.header(b"set-cookie")).split("; ")[:2]
+            spans = []
+            for query in ("", "?status=mismatch", "?tool=tool_3&caller=key2&status=mismatch&before=90000"):
+                request = browser.frame(f"GET {folder.removeprefix('Path=')}audit{query}", b"", f"Cookie: {cookie}\r\n")
+                assert browser.ask(request).count(b"tool_") > 0
+                spans.append(ms(median_ms(partial(browser.ask, request), 9)))
+        finally:
+            console.terminate()
+    return "{} for the newest page; {} with one filter; {} with three".format(*spans)
+
+
+def logged_write(number: int) -> tuple[object, ...]:
+    status = "mismatch" if number % 1000 == 0 else "verified"
+    detail = {"status": status, "changes": [{"field": "status", "before": "下线", "after": "上线"}]}
+    arguments = json.dumps({"id": number, "status": "上线"}, ensure_ascii=False)
+    time_ms = 1_700_000_000_000 + number * 1000
+    return (
+        time_ms,
+        f"tool_{number % 11}",
+        status,
+        arguments,
+        f"key{number % 7}",
+        f"{number:064x}",
+        json.dumps(detail, ensure_ascii=False),
+    )
+
+
+def main() -> None:
+    table(["What", "Median"], [*writes(), *cutting(), *other_ways_in(), *many_tools(), *long_log()])
+
+
+if __name__ == "__main__":
+    main()
