@@ -1,6 +1,6 @@
 //! The server: the tools that `build.rs` compiled from the spec, on the runtime.
 
-// rustc recurses through argument types that hold each other, and its usual limit stops at about 30 of them.
+// rustc recurses through argument types that hold each other, and its usual limit stops at about 100 of them.
 #![recursion_limit = "65536"]
 
 mod generated {

@@ -77,16 +77,19 @@ fn a_long_default_list_is_warned_of() {
     assert!(compile(&turned_off).warnings.is_empty());
 }
 
-/// rustc has a limit on recursion, which a long ring of types must not reach.
-#[test]
-fn a_ring_of_many_types_compiles() {
-    const COUNT: usize = 300;
+/// One tool that takes a ring of types, with shortcuts across it.
+fn ring(count: usize) -> String {
     let link = |index| {
-        let next = (index + 1) % COUNT;
-        format!("  T{index}: {{ fields: {{ one: {{ type: T{next}, optional: true }}, all: {{ items: T{next} }} }} }}\n")
+        let (next, far) = ((index + 1) % count, (index * 7 + 3) % count);
+        format!("  T{index}: {{ fields: {{ next: {{ items: T{next} }}, far: {{ type: T{far}, optional: true }} }} }}\n")
     };
-    let types: String = (0..COUNT).map(link).collect();
-    let compiled = compile(&format!("{HEADING}types:\n{types}{}", tools(1, "{ a: T0 }, returns: T0")));
-    let program = build_program(&compiled.code, r#"fn main() { print!("{}", generated::API.tools[0].name) }"#);
+    format!("{HEADING}types:\n{}{}", (0..count).map(link).collect::<String>(), tools(1, "{ a: T0 }, returns: T0"))
+}
+
+#[test]
+fn the_longest_chain_of_types_compiles_and_a_longer_one_is_refused() {
+    let program =
+        build_program(&compile(&ring(499)).code, r#"fn main() { print!("{}", generated::API.tools[0].name) }"#);
     assert_eq!(std::process::Command::new(program).output().unwrap().stdout, b"t0");
+    assert!(errors(&ring(501)).starts_with("error: `T0` leads through more than 500 types"));
 }

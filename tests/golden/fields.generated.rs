@@ -250,8 +250,8 @@ mod tool_collections {
         tags: Option<Vec<String>>,
         grid: Option<Vec<Vec<Nullable<i128>>>>,
         counts: Option<Dictionary<i128>>,
-        settings: Option<Box<types::CollectionsSettingsArg>>,
-        nothing: Option<Box<types::CollectionsNothingArg>>,
+        settings: Option<Nested<types::CollectionsSettingsArg>>,
+        nothing: Option<Nested<types::CollectionsNothingArg>>,
         anything: Option<Value>,
     }
     impl Args {
@@ -365,10 +365,10 @@ mod tool_recursive {
         examples: &[],
     };
     pub struct Args {
-        node: Option<Box<types::NodeArg>>,
-        formula: Option<Box<types::FormulaArg>>,
-        tree: Option<Box<types::TreeArg>>,
-        either: Option<Nullable<Box<types::RecursiveEitherArg>>>,
+        node: Option<Nested<types::NodeArg>>,
+        formula: Option<Nested<types::FormulaArg>>,
+        tree: Option<Nested<types::TreeArg>>,
+        either: Option<Nullable<Nested<types::RecursiveEitherArg>>>,
     }
     impl Args {
         const FIELDS: &[Field] = &[
@@ -435,8 +435,8 @@ mod types {
     }
     pub struct NodeArg {
         label: String,
-        next: Option<Nullable<Box<types::NodeArg>>>,
-        children: Option<Vec<types::NodeArg>>,
+        next: Option<Nullable<Nested<types::NodeArg>>>,
+        children: Option<Vec<Nested<types::NodeArg>>>,
     }
     impl NodeArg {
         const FIELDS: &[Field] = &[
@@ -471,7 +471,7 @@ mod types {
         }
     }
     pub enum FormulaArg {
-        Form1(Option<Box<types::Formula1Arg>>),
+        Form1(Option<Nested<types::Formula1Arg>>),
         Form2(Number),
     }
     impl Argument for FormulaArg {
@@ -495,7 +495,7 @@ mod types {
         }
     }
     pub enum TreeArg {
-        Form1(Vec<types::TreeArg>),
+        Form1(Vec<Nested<types::TreeArg>>),
     }
     impl Argument for TreeArg {
         fn decode(input: Input) -> Self {
@@ -575,7 +575,7 @@ mod types {
         }
     }
     pub struct Formula1Arg {
-        negate: Box<types::FormulaArg>,
+        negate: Nested<types::FormulaArg>,
     }
     impl Formula1Arg {
         const FIELDS: &[Field] = &[Field::new("negate")];

@@ -112,7 +112,7 @@ mod tool_type {
         self0: types::Self0Arg,
         field1: i128,
         gen0: bool,
-        field: Box<types::ArgsArg>,
+        field: Nested<types::ArgsArg>,
         user_id: String,
         user_id2: String,
         user_id3: String,
@@ -383,7 +383,7 @@ mod types {
         }
     }
     pub struct OptionArg {
-        none: Option<Box<types::VecArg>>,
+        none: Option<Nested<types::VecArg>>,
     }
     impl OptionArg {
         const FIELDS: &[Field] = &[
@@ -437,8 +437,8 @@ mod types {
         }
     }
     pub enum ArgsArg {
-        Form1(Option<Box<types::OptionArg>>),
-        Form2(Box<types::Vec2Arg>),
+        Form1(Option<Nested<types::OptionArg>>),
+        Form2(Nested<types::Vec2Arg>),
     }
     impl Argument for ArgsArg {
         fn decode(input: Input) -> Self {

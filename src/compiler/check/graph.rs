@@ -3,6 +3,9 @@
 use crate::compiler::diagnostics::Report;
 use crate::compiler::ir::{Body, Definition, Kind, Type, TypeId, Types};
 
+/// rustc follows such a chain on its stack. `recursion_limit` in `main.rs` allows for this many.
+const MAX_CHAIN: usize = 500;
+
 /// Fills in the flags of each definition, and refuses those that no value could be decoded into.
 pub fn analyse(types: &mut Types, arguments: impl Iterator<Item = TypeId>, report: &Report) {
     let uses: Vec<Vec<TypeId>> = types.0.iter().map(|definition| targets(definition.parts())).collect();
@@ -12,13 +15,15 @@ pub fn analyse(types: &mut Types, arguments: impl Iterator<Item = TypeId>, repor
     };
     let is_secret = least_fixpoint(types, &users, |it, flags| it.alternatives().iter().any(|ty| is_marked(ty, flags)));
     let holds_secret = least_fixpoint(types, &users, |it, flags| it.parts().iter().any(|ty| is_marked(ty, flags)));
-    let is_recursive = on_cycles(types, |definition| targets(definition.offered_parts()));
+    let offered: Vec<Vec<TypeId>> = types.0.iter().map(|definition| targets(definition.offered_parts())).collect();
+    let is_recursive = on_cycles(&offered);
     for (id, definition) in types.0.iter_mut().enumerate() {
         (definition.is_secret, definition.holds_secret) = (is_secret[id], holds_secret[id]);
         definition.is_recursive = is_recursive[id];
     }
 
-    let is_circular = on_cycles(types, |it| it.alternatives().iter().filter_map(direct).collect());
+    let is_circular =
+        on_cycles(&Vec::from_iter(types.0.iter().map(|it| it.alternatives().iter().filter_map(direct).collect())));
     let is_finite = least_fixpoint(types, &users, |definition, flags| {
         let can_end = |ty: &Type| ty.optional || ty.nullable || direct(ty).is_none_or(|id| flags[id]);
         match &definition.body {
@@ -26,7 +31,13 @@ pub fn analyse(types: &mut Types, arguments: impl Iterator<Item = TypeId>, repor
             _ => definition.offered_parts().into_iter().all(can_end),
         }
     });
-    for id in types.reachable(arguments, Definition::offered_parts) {
+    let used = types.reachable(arguments, Definition::offered_parts);
+    let chains = longest_chains(&offered);
+    if let Some(id) = used.iter().find(|id| chains[**id] > MAX_CHAIN) {
+        let message = format!("`{}` leads through more than {MAX_CHAIN} types, one inside the other", types[*id].label);
+        report.error(types[*id].span, message, "use `json` for some of the fields that lead on");
+    }
+    for id in used {
         if !is_finite[id] && is_recursive[id] && !is_circular[id] {
             let message = format!("`{}` requires itself, so no argument can fit it", types[id].label);
             report.error(types[id].span, message, "make the field that leads back to it optional");
@@ -71,20 +82,32 @@ fn least_fixpoint(types: &Types, users: &[Vec<TypeId>], holds: impl Fn(&Definiti
     flags
 }
 
-/// Which definitions lead back to themselves, by Kosaraju's algorithm.
-fn on_cycles(types: &Types, edges_of: impl Fn(&Definition) -> Vec<TypeId>) -> Vec<bool> {
-    let edges: Vec<Vec<TypeId>> = types.0.iter().map(edges_of).collect();
-    let mut seen = vec![false; edges.len()];
-    let order: Vec<TypeId> = (0..edges.len()).flat_map(|start| postorder(start, &edges, &mut seen)).collect();
-
-    let reversed = reversed(&edges);
+/// Which definitions lead back to themselves.
+fn on_cycles(edges: &[Vec<TypeId>]) -> Vec<bool> {
     let mut is_on_cycle = vec![false; edges.len()];
-    seen.fill(false);
-    for &start in order.iter().rev() {
-        let component = postorder(start, &reversed, &mut seen);
+    for component in components(edges) {
         component.iter().for_each(|id| is_on_cycle[*id] = component.len() > 1 || edges[*id].contains(id));
     }
     is_on_cycle
+}
+
+/// From each definition, the most that a walk can pass without meeting one twice. It may overestimate.
+fn longest_chains(edges: &[Vec<TypeId>]) -> Vec<usize> {
+    let mut lengths = vec![0; edges.len()];
+    for component in components(edges).iter().rev() {
+        let beyond = component.iter().flat_map(|id| &edges[*id]).map(|target| lengths[*target]).max().unwrap_or(0);
+        component.iter().for_each(|id| lengths[*id] = component.len() + beyond);
+    }
+    lengths
+}
+
+/// The groups of definitions that all lead to each other, each before those that it leads to. Kosaraju's algorithm.
+fn components(edges: &[Vec<TypeId>]) -> Vec<Vec<TypeId>> {
+    let mut seen = vec![false; edges.len()];
+    let order: Vec<TypeId> = (0..edges.len()).flat_map(|start| postorder(start, edges, &mut seen)).collect();
+    let reversed = reversed(edges);
+    seen.fill(false);
+    order.iter().rev().map(|start| postorder(*start, &reversed, &mut seen)).collect()
 }
 
 fn postorder(start: TypeId, edges: &[Vec<TypeId>], seen: &mut [bool]) -> Vec<TypeId> {

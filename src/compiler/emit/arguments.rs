@@ -34,7 +34,7 @@ pub fn definition(name: &Ident, definition: &Definition, types: &Types) -> Token
 fn object(name: &Ident, object: &Definition, types: &Types) -> TokenStream {
     let mut names = Names::default();
     let members: Vec<Ident> = object.offered().map(|field| ident(&names.snake(&field.name))).collect();
-    let member_types = object.offered().map(|field| match rust_type(&field.ty, types, true) {
+    let member_types = object.offered().map(|field| match rust_type(&field.ty, types) {
         ty if field.ty.optional => quote!(Option<#ty>),
         ty => ty,
     });
@@ -87,7 +87,7 @@ fn enumeration(name: &Ident, members: &[Value]) -> TokenStream {
 
 fn union(name: &Ident, alternatives: &[Type], types: &Types) -> TokenStream {
     let variants: Vec<Ident> = (1..=alternatives.len()).map(|position| format_ident!("Form{position}")).collect();
-    let variant_types = alternatives.iter().enumerate().map(|(index, ty)| match rust_type(ty, types, true) {
+    let variant_types = alternatives.iter().enumerate().map(|(index, ty)| match rust_type(ty, types) {
         // The first form stands in for a value that was refused. Were it to hold this union, that would never end.
         inner if index == 0 && matches!(ty.kind, Kind::Object(_) | Kind::Union(_)) => quote!(Option<#inner>),
         inner => inner,
@@ -106,9 +106,8 @@ fn union(name: &Ident, alternatives: &[Type], types: &Types) -> TokenStream {
     }
 }
 
-/// `is_inline` where no `Vec` or `Dictionary` already puts it on the heap.
-fn rust_type(ty: &Type, types: &Types, is_inline: bool) -> TokenStream {
-    let element = ty.element().map(|element| rust_type(element, types, false));
+fn rust_type(ty: &Type, types: &Types) -> TokenStream {
+    let element = ty.element().map(|element| rust_type(element, types));
     let named = ty.definition().map(|id| name(&types[id]));
     let plain = match ty.kind {
         Kind::Unknown | Kind::Null | Kind::Json => return quote!(Value),
@@ -119,8 +118,8 @@ fn rust_type(ty: &Type, types: &Types, is_inline: bool) -> TokenStream {
         Kind::File => quote!(File),
         Kind::Array(_) => quote!(Vec<#element>),
         Kind::Map(_) => quote!(Dictionary<#element>),
-        Kind::Object(_) | Kind::Union(_) if is_inline => quote!(Box<types::#named>),
-        Kind::Enum(_) | Kind::Object(_) | Kind::Union(_) => quote!(types::#named),
+        Kind::Object(_) | Kind::Union(_) => quote!(Nested<types::#named>),
+        Kind::Enum(_) => quote!(types::#named),
     };
     if ty.nullable { quote!(Nullable<#plain>) } else { plain }
 }

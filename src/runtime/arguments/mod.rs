@@ -16,8 +16,8 @@
 //! }
 //! ```
 //!
-//! A field is a `String`, `i128`, `Number`, `bool`, `Value`, [`File`] or generated type, inside any of `Vec`, `Box`,
-//! [`Dictionary`] and [`Nullable`], and inside `Option` if it is optional.
+//! A field is a `String`, `i128`, `Number`, `bool`, `Value`, [`File`] or generated type, inside any of `Vec`,
+//! [`Nested`], [`Dictionary`] and [`Nullable`], and inside `Option` if it is optional.
 
 mod fields;
 mod file;
@@ -33,7 +33,7 @@ pub use file::File;
 pub use format::Format;
 pub use input::{Alternative, Input};
 pub use limit::Limit;
-pub use types::{Dictionary, Nullable};
+pub use types::{Dictionary, Nested, Nullable};
 
 use super::api::Tool;
 use super::outcome::Violation;

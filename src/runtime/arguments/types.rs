@@ -1,6 +1,7 @@
 //! The built-in argument types.
 
 use std::borrow::Cow;
+use std::marker::PhantomData;
 
 use serde_json::{Number, Value};
 
@@ -13,6 +14,10 @@ pub struct Nullable<T>(Option<T>);
 
 /// An object with any keys.
 pub struct Dictionary<T>(Vec<(String, T)>);
+
+/// A generated struct or union inside another. With a plain `Box`, rustc would walk all the types behind it, for each
+/// type again, to prove `Sync` and to check drops.
+pub struct Nested<T>(Box<dyn Argument>, PhantomData<fn() -> T>);
 
 fn checked<'a>(input: Input<'a>, kind: &str, fits: fn(&Value) -> bool) -> Option<Cow<'a, Value>> {
     input.expect(kind, fits).inspect(|value| input.check(value))
@@ -148,12 +153,12 @@ impl<T: Argument> Argument for Nullable<T> {
     }
 }
 
-impl<T: Argument> Argument for Box<T> {
+impl<T: Argument + 'static> Argument for Nested<T> {
     fn decode(input: Input) -> Self {
-        Box::new(T::decode(input))
+        Self(super::boxed::<T>(input), PhantomData)
     }
 
     fn encode(&self, form: Form) -> Option<Value> {
-        T::encode(self, form)
+        self.0.encode(form)
     }
 }
