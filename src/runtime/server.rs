@@ -106,6 +106,9 @@ impl Server {
         origin: &(dyn Fn() -> Origin + Sync),
     ) -> Response {
         let started = Instant::now();
+        if arguments.is_null() {
+            arguments = Value::Object(Default::default());
+        }
         // Gemini CLI adds this to every call.
         arguments.as_object_mut().and_then(|arguments| arguments.shift_remove("wait_for_previous"));
         let stop = match self.in_flight.clone().try_acquire_owned() {

@@ -115,7 +115,8 @@ fn postgres_pool(options: AnyConnectOptions) -> AnyPool {
     // A replica that is cut off in the middle of a transaction would otherwise hold its locks for hours.
     const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '5s'";
     AnyPoolOptions::new()
-        .max_connections(16)
+        // Queries are short, and each login is thousands of hashes: a burst should queue, not connect.
+        .max_connections(4)
         .after_connect(|connection, _| Box::pin(async move { connection.execute(SETTINGS).await.map(drop) }))
         .connect_lazy_with(options)
 }

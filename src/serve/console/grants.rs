@@ -62,11 +62,11 @@ pub async fn change(State(console): State<Arc<Console>>, Form(form): Form<Change
 fn row(console: &Console, grant: &Grant) -> Markup {
     let (words, actor) = (console.words, &grant.actor);
     let (tone, standing, until) = match grant.access {
-        Access::All => ("good", words.holds_all, grant.expires),
-        Access::Reads => ("good", words.holds_reads, grant.expires),
-        Access::None if grant.is_banned() => ("bad", words.banned, grant.blocked_until),
-        Access::None if grant.is_blocked() => ("doubt", words.refused, grant.blocked_until),
-        Access::None => ("plain", words.holds_nothing, grant.expires),
+        Access::All => ("good", words.holds_all, Some(grant.expires)),
+        Access::Reads => ("good", words.holds_reads, Some(grant.expires)),
+        Access::None if grant.is_banned() => ("bad", words.banned, Some(grant.blocked_until)),
+        Access::None if grant.is_blocked() => ("doubt", words.refused, Some(grant.blocked_until)),
+        Access::None => ("plain", words.holds_nothing, None),
     };
     let hidden = html! {
         (console.csrf_field())
@@ -79,7 +79,8 @@ fn row(console: &Console, grant: &Grant) -> Markup {
                 h2 { (grant.toolset) " " span.pill.(tone) { (standing) } }
                 p { (actor.caller) span.source { " · " (actor.client) " · " (actor.backend) } }
                 p.source {
-                    (words.until) " " (time(until)) " · " (words.decided_by) " " (grant.decided_by)
+                    @if let Some(until) = until { (words.until) " " (time(until)) " · " }
+                    (words.decided_by) " " (grant.decided_by)
                     @if !grant.reason.is_empty() { " · " (grant.reason) }
                 }
             }

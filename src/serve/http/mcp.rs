@@ -1,6 +1,7 @@
 //! `/mcp`: Streamable HTTP. Only a client that needs a session in order to be asked a question gets one.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
@@ -27,6 +28,8 @@ use crate::serve::web::{self, Refusal};
 
 const SESSION: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";
+/// Each answer in a session is kept this long, for a client whose stream broke and that comes back after 3 s.
+const RESUMABLE_FOR: Duration = Duration::from_secs(5);
 
 /// Each key has its own, so no other key can find its sessions.
 pub struct Endpoint {
@@ -60,6 +63,7 @@ impl Endpoint {
         let sessions = may_be_asked.then(|| {
             let mut manager = LocalSessionManager::default();
             manager.session_config.keep_alive = Some(options.session_idle);
+            manager.session_config.completed_cache_ttl = RESUMABLE_FOR;
             let (manager, handler) =
                 (Arc::new(manager), Handler { hung_up: Some(server.stopping.clone()), ..handler.clone() });
             let service = StreamableHttpService::new(move || Ok(handler.clone()), manager.clone(), config.clone());

@@ -6,7 +6,7 @@ use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
 use axum::response::Response;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{App, Keyed, user_agent};
@@ -48,8 +48,11 @@ pub async fn call(
 
 fn parse(body: &[u8]) -> Result<Value, Refusal> {
     if body.trim_ascii().is_empty() {
-        return Ok(json!({}));
+        return Ok(Value::Null);
     }
+    // A file's reader would go on with U+FFFD in place of what it cannot read, and that would be written.
+    str::from_utf8(body)
+        .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, format!("The body is not UTF-8: {error}.")))?;
     json::parse_file("The body is not JSON".as_ref(), body)
         .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, format!("{error}.")))
 }

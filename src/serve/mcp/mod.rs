@@ -89,7 +89,7 @@ impl Handler {
         arguments: Option<JsonObject>,
         origin: &(dyn Fn() -> Origin + Sync),
     ) -> Result<CallToolResponse, ErrorData> {
-        match self.call(name, arguments.unwrap_or_default().into(), origin).await {
+        match self.call(name, arguments.into(), origin).await {
             Response::Finished(finished) => Ok(result(finished).into()),
             Response::Ask { handle, question } => Ok(elicit::input_required(handle, &question).into()),
             Response::UnknownTool { nearest } => Err(ErrorData::invalid_params(unknown_tool(name, nearest), None)),

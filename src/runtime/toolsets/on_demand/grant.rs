@@ -137,7 +137,8 @@ impl Case<'_> {
                 (fill(words.grant_counts, &[&reads.to_string(), &writes.to_string()]), writes > 0)
             }
         };
-        question.notes = vec![contents, words.grant_terms.into()];
+        let terms = if call.actor.holder == call.actor.process { words.grant_terms } else { words.grant_terms_of_key };
+        question.notes = vec![contents, terms.into()];
         question.offers_reads_only = has_writes;
         question
     }
