@@ -1,0 +1,15 @@
+//! The server over HTTP and its console. The tests that need an outside program are run by `.ci/steps`.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod approval;
+mod console;
+mod doors;
+mod harness;
+mod keys;
+mod limits;
+mod mcp;
+mod operations;
+mod outside;
+mod replicas;
