@@ -72,6 +72,11 @@ pub fn convert<'a>(operation: &Operation<'a>, others: &[Param], site: &Site, typ
     }
 
     let schema = types.view(&[media.schema]);
+    let allows_nothing =
+        schema.get("additionalProperties") == false && !schema.is_open() && schema.properties().is_empty();
+    if allows_nothing && !is_true(&body["required"]) {
+        return Body::default();
+    }
     let encoding = encoding(media, &schema);
     let params = match encoding {
         Encoding::Raw => vec![raw(body, media, &schema, site, types)],
@@ -187,7 +192,7 @@ fn field<'a>(
     } else if encoding != Encoding::Json && schema.kind() == Some(Kind::Array) {
         params::join(&mut details, style, Place::Body, &site, types);
     }
-    (!details.read_only).then(|| Param::new(wire, Place::Body, details, sources))
+    (!details.read_only).then(|| Param::new(&params::styled_wire(wire, style, &schema), Place::Body, details, sources))
 }
 
 fn whole<'a>(body: &Value, media: &Media<'a>, site: &Site, types: &mut Types<'a>) -> Param<'a> {

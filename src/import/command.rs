@@ -61,7 +61,7 @@ fn summary(imported: &Imported) -> Vec<String> {
     let (count, operations) = (tools.len(), imported.operations);
     let mut lines = vec![
         format!(
-            "{count} tools from {operations} operations ({reads} reads; {} writes, {verified} with read-back).",
+            "{count} tools from {operations} operations (reads: {reads}; writes: {}, with read-back: {verified}).",
             count - reads
         ),
         format!("Settings: {}", settings(imported).join(", ")),

@@ -185,7 +185,14 @@ fn one<'a>(parameter: &'a Value, wire: &str, place: Place, site: &Site, types: &
         "matrix" => format!(";{}=", super::route::encoded(wire)),
         _ => String::new(),
     };
-    Param { lead, ..Param::new(wire, place, details, sources) }
+    Param { lead, ..Param::new(&styled_wire(wire, parameter, &schema), place, details, sources) }
+}
+
+/// Backends that take `deepObject` know a list of plain values by the brackets after its name.
+pub fn styled_wire(wire: &str, style: &Value, schema: &Schema) -> String {
+    let is_plain = |item: Schema| item.kind().is_some_and(|kind| !matches!(kind, Kind::Array | Kind::Object));
+    let needs_brackets = style["style"] == "deepObject" && is_plain(schema.items()) && !wire.ends_with("[]");
+    if needs_brackets { format!("{wire}[]") } else { wire.to_owned() }
 }
 
 /// Whether every value is a scalar or a list of scalars.

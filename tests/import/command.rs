@@ -31,7 +31,7 @@ fn the_spec_is_in_block_style_with_each_type_in_use_named_once() {
     imported.is("/toolsets/products", "{ description: What is for sale }");
     assert_mentions(
         imported.summary,
-        &["7 tools from 7 operations (2 reads; 5 writes, 3 with read-back)", "SHOP_API_KEY"],
+        &["7 tools from 7 operations (reads: 2; writes: 5, with read-back: 3)", "SHOP_API_KEY"],
     );
 }
 

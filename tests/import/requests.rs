@@ -97,6 +97,7 @@ fn parameters_are_inherited_spread_or_taken_as_text() {
         - { name: version, in: query, required: true, schema: { type: string, default: v2 } }
         - { name: pageable, in: query, schema: { required: [sort], properties: { sort: { type: string } } } }
         - { name: where, in: query, required: true, content: { application/json: { schema: { type: object } } } }
+        - { name: expand, in: query, required: true, style: deepObject, schema: { items: { type: string } } }
         - { name: Content-Length, in: header }",
     );
     imported.is(
@@ -105,7 +106,8 @@ fn parameters_are_inherited_spread_or_taken_as_text() {
 header_id: { type: string, in: header, wire: id }
 version: { type: string, description: 'Default: v2', default: v2 }
 sort: { type: string, optional: true }
-where: { type: string, description: As JSON text. }",
+where: { type: string, description: As JSON text. }
+expand: { type: array, items: string, wire: 'expand[]' }",
     );
     assert_mentions(imported.notes(), &["where: it is taken as JSON text", "Content-Length: not offered"]);
 }
@@ -119,6 +121,7 @@ fn a_body_is_written_in_the_best_of_its_media_types() {
             "content: { application/xml: OBJECT, application/json: OBJECT }",
             "{ contentType: null, params: { a: string } }",
         ),
+        ("content: { application/json: { schema: { additionalProperties: false } } }", "{ params: null }"),
         ("content: { '*/*': OBJECT }", "{ contentType: null, encoding: null, params: { a: string } }"),
         (
             "content: { application/json-patch+json: OBJECT, application/merge-patch+json: OBJECT }",
