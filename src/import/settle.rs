@@ -9,7 +9,9 @@ use crate::compiler::syntax::{Field, Spec};
 use crate::compiler::{self, MAX_BYTES, Source};
 
 /// Faults can follow from one another: a type, then each part of a tool, then the read-backs that used the tool.
-const MAX_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 20;
+/// How the checker refuses argument types that go on for longer than rustc can follow.
+const LONG_CHAIN: &str = "leads through more than";
 
 /// The text of a spec that passes.
 pub fn settle(spec: &mut Spec, notes: &mut Notes) -> Result<String> {
@@ -31,10 +33,26 @@ pub fn settle(spec: &mut Spec, notes: &mut Notes) -> Result<String> {
         let in_types = faults.keys().any(|owner| matches!(owner, Owner::Type(_)));
         for (owner, message) in faults {
             ensure!(*owner != Owner::Spec && round < MAX_ROUNDS, "the document gives no valid spec: {message}");
-            if !in_types || matches!(owner, Owner::Type(_)) {
+            if message.contains(LONG_CHAIN) {
+                cut_far_half(owner, spec, notes);
+            } else if !in_types || matches!(owner, Owner::Type(_)) {
                 give_up(owner, &format!("the checker refuses it ({message})"), spec, notes);
             }
         }
+    }
+}
+
+/// What a caller is least likely to send is what lies deepest.
+fn cut_far_half(owner: &Owner, spec: &mut Spec, notes: &mut Notes) {
+    let roots = match owner {
+        Owner::Type(name) => vec![&spec.types[name]],
+        Owner::Tool(name) => spec.tools[name].params.values().collect(),
+        Owner::Spec => Vec::new(),
+    };
+    let mut chain = schema::reachable(roots.into_iter(), &spec.types);
+    chain.retain(|name| matches!(spec.types[name], Field::Detailed(_)));
+    for name in chain.split_off(chain.len() / 2) {
+        give_up(&Owner::Type(name), "it lies too deep in a chain of types for the server to be built", spec, notes);
     }
 }
 

@@ -168,7 +168,17 @@ fn schemas_that_multiply_or_chain_stay_the_size_of_the_document() {
         format!("L{n}: {{ properties: {{ a: {next}, b: {next} }} }}, ")
     };
     let imported = types(&format!("T: {{ ~L0 }}, {} L500: {{}}", (0..500).map(level).collect::<String>()));
-    assert_eq!(imported.keys("/types").len(), 1001);
+    assert!((400..1001).contains(&imported.keys("/types").len()), "{:?}", imported.keys("/types"));
+    imported.is("/types/L0/fields/a/type", "L0A");
+    assert_mentions(imported.notes(), &["any value is accepted: it lies too deep in a chain of types"]);
+}
+
+#[test]
+fn of_a_web_of_types_that_is_too_large_to_build_the_near_part_is_kept() {
+    let node = |n: usize| {
+        format!("N{n}: {{ properties: {{ a: {{ ~N{} }}, b: {{ ~N{} }} }} }}, ", (n + 1) % 1200, n * 2 % 1200)
+    };
+    types(&format!("{} T: {{ ~N0 }}", (0..1200).map(node).collect::<String>())).is("/types/N1/fields/b/type", "N2");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! How the named types refer to each other.
 
-use std::collections::HashSet;
+use std::collections::VecDeque;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::compiler::syntax::{Field, FieldDetails, Spec};
 use crate::import::notes::{Notes, Owner, Site};
@@ -15,10 +15,11 @@ pub fn keep_used(spec: &mut Spec) {
     spec.types.retain(|name, _| used.contains(name));
 }
 
-pub fn reachable<'a>(roots: impl Iterator<Item = &'a Field>, types: &'a Definitions) -> HashSet<String> {
-    let mut waiting: Vec<_> = roots.collect();
-    let mut used = HashSet::new();
-    while let Some(field) = waiting.pop() {
+/// The named types that `roots` lead to, the nearest first.
+pub fn reachable<'a>(roots: impl Iterator<Item = &'a Field>, types: &'a Definitions) -> IndexSet<String> {
+    let mut waiting: VecDeque<_> = roots.collect();
+    let mut used = IndexSet::new();
+    while let Some(field) = waiting.pop_front() {
         if let Some((name, definition)) = type_name(field).and_then(|name| types.get_key_value(name)) {
             waiting.extend(used.insert(name.clone()).then_some(definition));
         }
