@@ -1,8 +1,11 @@
 //! Holds the importer to its promises on a folder of real documents:
 //! `OPENAPI_CORPUS=DIR cargo test --test import corpus -- --ignored --nocapture`
 
+use std::collections::HashMap;
 use std::fs;
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::Desk;
@@ -33,10 +36,14 @@ fn every_document_becomes_a_server_with_portable_schemas() {
     }
 }
 
-fn count_operations(document: &serde_yaml::Value) -> usize {
+#[derive(Deserialize)]
+struct Outline {
+    paths: HashMap<String, HashMap<String, IgnoredAny>>,
+}
+
+fn count_operations(document: &Outline) -> usize {
     let methods = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
-    let paths = document["paths"].as_mapping().unwrap().values();
-    paths.map(|path| methods.iter().filter(|method| path.get(method).is_some()).count()).sum()
+    document.paths.values().flat_map(HashMap::keys).filter(|key| methods.contains(&key.as_str())).count()
 }
 
 fn assert_portable(schema: &Value) {
