@@ -136,7 +136,7 @@ def long_log() -> Iterator[Row]:
         run(SERVER, "audit", env=env)
         with closing(sqlite3.connect(WORK / "store.db")) as store, store:
             store.executemany(
-                "INSERT INTO audit VALUES (NULL, ?, 'write', ?, ?, ?, ?, 'bench 1', '1-1', 'sandbox', ?, '', ?)",
+                "INSERT INTO audit VALUES (NULL, ?, 'write', ?, ?, ?, ?, 'bench 1', '1-1', 'sandbox', ?, '', '', ?)",
                 map(logged_write, range(rows)),
             )
         start = time.perf_counter()

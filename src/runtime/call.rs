@@ -1,8 +1,9 @@
 //! Who calls, by which way, and how a call can end.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 
 use super::approval::{Channel, Question};
@@ -34,11 +35,13 @@ pub struct Origin {
 }
 
 /// A call that involves the store or a person.
+#[derive(Clone)]
 pub struct Call {
     pub server: Arc<Server>,
     pub caller: Arc<Caller>,
-    pub origin: Origin,
+    pub origin: Arc<Origin>,
     pub actor: Actor,
+    place: Arc<Mutex<Option<OwnedSemaphorePermit>>>,
 }
 
 /// Why a call goes no further.
@@ -52,12 +55,23 @@ pub enum Stop {
 }
 
 impl Call {
-    pub(super) fn new(server: &Arc<Server>, caller: &Arc<Caller>, mut origin: Origin) -> Self {
+    pub(super) fn new(
+        server: &Arc<Server>,
+        caller: &Arc<Caller>,
+        mut origin: Origin,
+        place: OwnedSemaphorePermit,
+    ) -> Self {
         if !caller.may_confirm {
             origin.channel = Channel::Store;
         }
         let actor = server.actor(caller, &printable(&excerpt(&origin.client, 80)));
-        Self { server: server.clone(), caller: caller.clone(), origin, actor }
+        let (origin, place) = (origin.into(), Mutex::new(Some(place)).into());
+        Self { server: server.clone(), caller: caller.clone(), origin, actor, place }
+    }
+
+    /// A call that waits minutes for a person must not use up the places of those in flight.
+    pub(super) fn leave_flight(&self) {
+        self.place.lock().unwrap().take();
     }
 
     pub(super) async fn abandoned(&self) {

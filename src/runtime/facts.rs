@@ -130,7 +130,7 @@ impl<'a> Facts<'a> {
                 Value::Array(_) => {
                     return Err(unreadable("The backend sent the same page twice, so not all rows were seen."));
                 }
-                Value::Null => &[],
+                Value::Null if says_no_rows(read.tool, &data, page.as_ref()) => &[],
                 _ => return Err(unreadable("The reply has no list where the spec's `rows` says.")),
             };
             for row in rows {
@@ -182,6 +182,15 @@ impl<'a> Facts<'a> {
     }
 }
 
+/// Some backends give an empty list as null, or leave it out. Any other reply without a list proves no absence.
+fn says_no_rows(tool: &Tool, data: &Value, page: Option<&Page>) -> bool {
+    let Some((list, parents)) = tool.rows.and_then(<[_]>::split_last) else { return true };
+    let parent = tool.returns.and_then(|shape| shape.at(parents));
+    json::at(data, parents).get(list).is_some()
+        || page.is_some_and(|page| page.total == Some(0))
+        || data.is_object() && parent.and_then(|shape| shape.member(list)).is_some_and(|member| member.optional)
+}
+
 fn unreadable(error: &str) -> Gap {
     Gap::Unreadable(Failure::new(Kind::Unclear, error, "Ask a person to check the spec against the backend."))
 }
@@ -192,12 +201,7 @@ impl Read {
         if self.find.is_none() {
             return self.tool.returns;
         }
-        match self
-            .tool
-            .rows?
-            .iter()
-            .try_fold(self.tool.returns?, |shape, key| shape.member(key).map(|member| member.shape))?
-        {
+        match self.tool.returns?.at(self.tool.rows?)? {
             Shape::Array(row) => Some(row),
             _ => None,
         }
@@ -205,6 +209,10 @@ impl Read {
 }
 
 impl Shape {
+    fn at(&'static self, path: &[&str]) -> Option<&'static Self> {
+        path.iter().try_fold(self, |shape, key| shape.member(key).map(|member| member.shape))
+    }
+
     /// Only the outermost kind counts: a field that differs stops just the expression that reads it.
     fn may_be(&self, value: &Value) -> bool {
         match self {
@@ -243,8 +251,8 @@ impl From<Gap> for Outcome {
         }
         let (rule, fix) = match gap {
             Gap::Invalid(violations) => return violations.into(),
-            Gap::Unreadable(failure) if failure.error.ends_with("Nothing was sent.") => return failure.into(),
-            Gap::Unreadable(failure) => return Failure { error: error + " Nothing was sent.", ..failure }.into(),
+            Gap::Unreadable(failure) if failure.kind == Kind::Unsent => return failure.into(),
+            Gap::Unreadable(failure) => return Failure { kind: Kind::Unsent, error, ..failure }.into(),
             Gap::Missing => ("target_missing", "Check the id, for example with a list tool."),
             Gap::Moved(_) => ("target_moved", "Find out its new name, and make sure that it is the one meant."),
             Gap::Ambiguous(_) => ("target_ambiguous", "Name exactly one."),

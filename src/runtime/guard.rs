@@ -1,20 +1,28 @@
 //! The order of every write, ours or a mounted server's: lease, look, ask, record, send, record.
 
+use serde_json::Value;
+
+use super::approval::words::fill;
 use super::approval::{Consent, Question};
 use super::budget::Budget;
 use super::call::{Call, Stop};
 use super::mask::Masker;
 use super::outcome::{Outcome, Status, Violation};
-use super::store::audit::{Entry, Sent, Subject};
+use super::store::audit::{Entry, History, Sent, Subject, format_time};
 use super::store::leases::Lease;
+use super::store::now;
 use super::store::requests::{Kind, Request, Stage};
+use super::text::excerpt;
 
 /// The audit log keeps the verdict and the undo whole, and this much of the reply.
 const RECORDED_DATA_BYTES: usize = 4000;
+const LATELY_MS: i64 = 24 * 3600 * 1000;
+/// A target that has moved again after this many yeses will not hold still for another.
+const MAX_QUESTIONS: usize = 3;
 
 pub trait Write: Send {
     /// Reads what the write depends on and applies the rules. It runs again after a yes, since the state may have moved.
-    fn prepare(&mut self, earlier: Option<&Sent>) -> impl Future<Output = Result<Plan, Outcome>> + Send;
+    fn prepare(&mut self, must_ask: bool) -> impl Future<Output = Result<Plan, Outcome>> + Send;
     /// Sends what `prepare` last made, once, and says how that ended.
     fn send(&mut self) -> impl Future<Output = Outcome> + Send;
     fn masker(&self) -> Masker;
@@ -58,23 +66,26 @@ impl Guard<'_> {
 
     async fn until_sent(&self, write: &mut impl Write) -> Result<Outcome, Stop> {
         let consent = Consent { call: self.call, kind: Kind::Write, subject: &self.subject, secrets: &self.secrets };
-        let mut yes = consent.returned().await?;
+        let (mut yes, mut questions) = (consent.returned().await?, 0);
         loop {
             let lease = self.call.lease(&self.target).await?;
             let turn = self.take_turn(write, &consent, &lease, yes.as_deref()).await;
             lease.release().await;
-            match turn {
+            let (stop, open) = match turn {
                 Ok(Turn::Sent(outcome)) => return Ok(outcome),
-                Ok(Turn::MustAsk(request)) => yes = Some(consent.ask(*request).await?),
-                Ok(Turn::Again) => {}
-                Err(stop) => {
-                    // A yes is for this attempt. It must not lie in wait for another.
-                    if let Some(id) = yes {
-                        let _ = self.call.server.store.close_request(&id).await;
-                    }
-                    return Err(stop);
+                Ok(Turn::Again) => continue,
+                Ok(Turn::MustAsk(request)) if questions < MAX_QUESTIONS => {
+                    (yes, questions) = (Some(consent.ask(*request).await?), questions + 1);
+                    continue;
                 }
+                Ok(Turn::MustAsk(request)) => (restless().into(), Some(request.id)),
+                Err(stop) => (stop, yes),
+            };
+            // A yes is for this attempt. If the store is down, it runs out by itself.
+            if let Some(id) = open {
+                let _ = self.call.server.store.close_request(&id).await;
             }
+            return Err(stop);
         }
     }
 
@@ -91,12 +102,22 @@ impl Guard<'_> {
         }
         // A grant may have been revoked while the question was open.
         call.pass_gate(&self.subject.tool).await.transpose()?;
-        let earlier = store.last_sent(&self.subject.digest).await?;
-        let Plan { question, state } = write.prepare(earlier.as_ref()).await?;
-        // A yes given before the same call went out is no yes to doing it twice.
-        let state = format!("{state}/{}", earlier.map_or(0, |sent| sent.id));
+        let history = store.history(&self.subject.digest, lease).await?;
+        let plan = tokio::select! {
+            plan = write.prepare(history.same_call.as_ref().is_some_and(Sent::is_unsettled)) => plan,
+            () = call.abandoned() => Err(abandoned()),
+        };
+        if plan.as_ref().is_err_and(|refusal| refusal.status == Status::Invalid) {
+            consent.forfeit().await?;
+        }
+        let Plan { question, state } = plan?;
+        // A yes given before the same call went out is no yes to doing it twice, nor to acting on a state in doubt.
+        let [same_call, in_doubt] =
+            [&history.same_call, &history.in_doubt].map(|it| it.as_ref().map_or(0, |sent| sent.id));
+        let state = format!("{state}/{same_call}/{in_doubt}");
         let approval = if question.is_some() || yes.is_some() { consent.standing(yes, &state).await? } else { None };
-        if let Some(question) = question.filter(|_| approval.is_none()) {
+        if let Some(mut question) = question.filter(|_| approval.is_none()) {
+            self.add_history(&mut question, &history, yes.is_some());
             return Ok(Turn::MustAsk(consent.open(question, &state).await?.into()));
         }
         if call.is_abandoned() {
@@ -123,6 +144,24 @@ impl Guard<'_> {
         }))
     }
 
+    fn add_history(&self, question: &mut Question, History { same_call, in_doubt }: &History, is_asked_again: bool) {
+        let words = question.language.words();
+        let caveat = if self.secrets.is_empty() { "" } else { words.secrets_aside };
+        let same_call = same_call.as_ref().filter(|sent| sent.is_unsettled() || now() - sent.time < LATELY_MS);
+        question.warnings.extend(same_call.map(|sent| {
+            let time = format_time(sent.time);
+            match sent.is_unsettled() {
+                true => fill(words.never_settled, &[&time]) + caveat,
+                false => fill(words.sent_before, &[&time, &sent.status]) + caveat,
+            }
+        }));
+        let in_doubt = in_doubt.as_ref().filter(|sent| same_call.is_none_or(|same| same.id != sent.id));
+        question
+            .warnings
+            .extend(in_doubt.map(|sent| fill(words.target_in_doubt, &[&sent.tool, &format_time(sent.time)])));
+        question.warnings.extend(is_asked_again.then(|| words.asked_again.into()));
+    }
+
     /// A client repeats a call whose answer it lost. It gets that answer, not a second write.
     async fn recorded_outcome(&self, yes: Option<&str>) -> Result<Option<Outcome>, Stop> {
         let store = &self.call.server.store;
@@ -132,7 +171,12 @@ impl Guard<'_> {
         };
         let recorded = store.outcome_of(spent.audit_id).await?.as_deref().and_then(Outcome::from_text);
         let error = "This call was sent, but the server stopped before it learnt the outcome.";
-        Ok(Some(recorded.unwrap_or_else(|| Outcome::error(Status::Unknown, error, DO_NOT_REPEAT))))
+        let recorded = recorded.unwrap_or_else(|| Outcome::error(Status::Unknown, error, DO_NOT_REPEAT));
+        // The hash that could tell whether the secrets are the same is erased by now.
+        let error = "Nothing was sent now. This is the result of the earlier call, with the secrets given then.";
+        let doubt =
+            (!self.secrets.is_empty()).then(|| Violation::new("replayed", error, "For other values, call afresh."));
+        Ok(Some(recorded.warn(doubt.as_slice())))
     }
 }
 
@@ -151,6 +195,22 @@ impl Call {
             }
         }
     }
+}
+
+/// Masking a secret would blank the argument that repeats it, and the person would approve what they cannot see.
+pub fn repeated_secret(shown: &Value, secrets: &Masker) -> Option<Violation> {
+    let (name, _) = shown.as_object()?.iter().find(|(_, value)| secrets.finds(value))?;
+    let error = format!("{} holds the value of a secret argument.", excerpt(name, 80));
+    Some(Violation::new("secret", error, "A secret must not appear in any other argument.").of(name))
+}
+
+fn restless() -> Outcome {
+    let error = format!("Nothing was sent: the target changed again after each of {MAX_QUESTIONS} approvals.");
+    Outcome::error(
+        Status::Failed,
+        error,
+        "Tell the user. A field that changes by itself belongs under `volatile` in the spec.",
+    )
 }
 
 pub fn abandoned() -> Outcome {

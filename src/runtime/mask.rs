@@ -77,6 +77,16 @@ impl Masker {
         text
     }
 
+    /// Whether masking would change `value`.
+    pub fn finds(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => self.text(text) != **text,
+            Value::Array(items) => items.iter().any(|item| self.finds(item)),
+            Value::Object(fields) => fields.values().any(|field| self.finds(field)),
+            _ => false,
+        }
+    }
+
     pub fn value(&self, value: &mut Value) {
         match value {
             Value::String(text) => {

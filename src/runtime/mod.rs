@@ -23,6 +23,7 @@ pub mod scope;
 pub mod server;
 pub mod store;
 pub mod text;
+mod throttle;
 pub mod toolsets;
 pub mod write;
 

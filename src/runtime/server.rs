@@ -1,11 +1,9 @@
 //! The one door. Every way in calls [`Server::call`], so none can skip a limit, a rule, an approval or the audit log.
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -19,6 +17,7 @@ use super::guard::DO_NOT_REPEAT;
 use super::mask::Masker;
 use super::outcome::{Attachment, Outcome, Status};
 use super::store::{self, Actor, Store};
+use super::throttle::Throttle;
 use super::toolsets::{Catalog, Target, on_demand};
 use super::{mount, read, text, write};
 
@@ -50,8 +49,7 @@ pub struct Server {
     /// Fires at shutdown. Writes that are not yet sent stop there.
     pub stopping: CancellationToken,
     process: String,
-    in_flight: Arc<Semaphore>,
-    recent_writes: Mutex<HashMap<String, VecDeque<Instant>>>,
+    throttle: Throttle,
     writes: TaskTracker,
 }
 
@@ -91,8 +89,7 @@ impl Server {
             backend: Backend::new(&api.backend, &config.backend, environment),
             stopping: CancellationToken::new(),
             process: format!("{}-{}", std::process::id(), &text::random_id()[..12]),
-            in_flight: Arc::new(Semaphore::new(config.max_in_flight)),
-            recent_writes: Mutex::default(),
+            throttle: Throttle::new(config.max_in_flight, config.max_writes_per_minute),
             writes: TaskTracker::new(),
             config,
         })
@@ -111,41 +108,7 @@ impl Server {
         }
         // Gemini CLI adds this to every call.
         arguments.as_object_mut().and_then(|arguments| arguments.shift_remove("wait_for_previous"));
-        let stop = match self.in_flight.clone().try_acquire_owned() {
-            Err(_) => {
-                let limit = self.config.max_in_flight;
-                Some(
-                    Outcome::throttled(
-                        format!("The limit of {limit} calls in flight (--max-in-flight) is reached."),
-                        1,
-                    )
-                    .into(),
-                )
-            }
-            Ok(permit) => match self.catalog.open_read(name, caller) {
-                Some(tool) => Some(self.read(tool, arguments).await.into()),
-                None if self.catalog.knows(name, self, caller) => {
-                    let (call, name) = (Call::new(self, caller, origin()), name.to_owned());
-                    // A task of its own, so that what was sent is read back and recorded even if the caller goes.
-                    let task = self.writes.spawn(async move {
-                        let _permit = permit;
-                        call.dispatch(&name, arguments).await
-                    });
-                    let crashed = |_| {
-                        Some(
-                            Outcome::error(
-                                Status::Unknown,
-                                "The server failed while it made this call.",
-                                DO_NOT_REPEAT,
-                            )
-                            .into(),
-                        )
-                    };
-                    task.await.unwrap_or_else(crashed)
-                }
-                None => None,
-            },
-        };
+        let stop = self.route(caller, name, arguments, origin).await;
         match stop {
             Some(Stop::Done(outcome)) => {
                 let (status, ms) = (outcome.status.name(), started.elapsed().as_millis() as u64);
@@ -157,7 +120,32 @@ impl Server {
         }
     }
 
-    pub fn finish(&self, outcome: Outcome) -> Finished {
+    /// `None` if there is no such tool.
+    async fn route(
+        self: &Arc<Self>,
+        caller: &Arc<Caller>,
+        name: &str,
+        arguments: Value,
+        origin: &(dyn Fn() -> Origin + Sync),
+    ) -> Option<Stop> {
+        let place = match self.throttle.place() {
+            Ok(place) => place,
+            Err(throttled) => return Some(throttled.into()),
+        };
+        if let Some(tool) = self.catalog.open_read(name, caller) {
+            return Some(self.read(tool, arguments).await.into());
+        }
+        if !self.catalog.knows(name, self, caller) {
+            return None;
+        }
+        let (call, name) = (Call::new(self, caller, origin(), place), name.to_owned());
+        // A task of its own, so that what was sent is read back and recorded even if the caller goes.
+        let task = self.writes.spawn(async move { call.dispatch(&name, arguments).await });
+        let crashed = || Outcome::error(Status::Unknown, "The server failed while it made this call.", DO_NOT_REPEAT);
+        task.await.unwrap_or_else(|_| Some(crashed().into()))
+    }
+
+    fn finish(&self, outcome: Outcome) -> Finished {
         let retry_after = outcome.fields.get("retryAfter").and_then(Value::as_u64);
         let mut outcome = self.config.budget.fit(outcome);
         Finished {
@@ -228,22 +216,6 @@ impl Server {
             Err(error) => not_set_up(error),
         }
     }
-
-    /// Counts attempts, sent or not: a model in a loop also floods the audit log and the person.
-    fn admit_write(&self, caller: &str) -> Result<(), Outcome> {
-        const MINUTE: Duration = Duration::from_secs(60);
-        let (limit, mut callers) = (self.config.max_writes_per_minute, self.recent_writes.lock().unwrap());
-        if limit > 0 {
-            let times = callers.entry(caller.into()).or_default();
-            times.drain(..times.partition_point(|time| time.elapsed() >= MINUTE));
-            if times.len() >= limit {
-                let error = format!("The limit of {limit} writes a minute (--max-writes-per-minute) is reached.");
-                return Err(Outcome::throttled(error, MINUTE.saturating_sub(times[0].elapsed()).as_secs() + 1));
-            }
-            times.push_back(Instant::now());
-        }
-        Ok(())
-    }
 }
 
 impl Call {
@@ -283,12 +255,9 @@ impl Call {
         write::refuse(self, &text::one_line(name), &arguments, refusal, &self.server.masker()).await
     }
 
-    /// The repeat that brings an answer is not another attempt.
     pub(super) fn admit(&self) -> Result<(), Outcome> {
-        match self.origin.channel {
-            Channel::RoundTrip { handle: Some(_), .. } => Ok(()),
-            _ => self.server.admit_write(&self.caller.name),
-        }
+        let brings_answer = matches!(self.origin.channel, Channel::RoundTrip { handle: Some(_), .. });
+        self.server.throttle.attempt(&self.caller.name, brings_answer)
     }
 }
 

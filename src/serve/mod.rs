@@ -10,7 +10,9 @@ mod setup;
 mod terminal;
 mod web;
 
+use std::io;
 use std::process::ExitCode;
+use std::task::Poll;
 
 use anyhow::Result;
 use clap::Parser;
@@ -29,6 +31,8 @@ pub fn main(api: &'static Api) -> ExitCode {
     // One thread: a call is microseconds of work between waits, and handing it between threads would cost more.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().expect("the system gives a runtime");
+    // Whoever pipes a listing into `head` has what they wanted. Any other command has not said how it ended.
+    let may_be_cut_short = matches!(command, Command::Audit(_) | Command::Tools { .. });
     let result = runtime.block_on(run(api, command, options));
     // A read of the terminal may still be waiting.
     runtime.shutdown_background();
@@ -36,7 +40,7 @@ pub fn main(api: &'static Api) -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error)
-            if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) =>
+            if may_be_cut_short && error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
         {
             ExitCode::SUCCESS
         }
@@ -84,15 +88,30 @@ async fn run(api: &'static Api, command: Command, mut options: Options) -> Resul
 
 /// From this call on, Ctrl-C, SIGTERM and a closed terminal complete the future instead of ending the process.
 fn interruption() -> Result<impl Future<Output = ()> + Send + 'static> {
-    let (mut interrupt, mut terminate, mut hang_up) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hang_up.recv() => {}
+    let mut signals = Vec::new();
+    // One that we were told to ignore, as by `nohup`, stays ignored.
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]
+        .into_iter()
+        .filter(|it| !is_ignored(*it))
+    {
+        signals.push(signal(kind)?);
+    }
+    Ok(std::future::poll_fn(move |context| {
+        if signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
         }
-    })
+    }))
+}
+
+fn is_ignored(kind: SignalKind) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads the present one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(kind.as_raw_value(), std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// A signal stops what is not yet sent, and lets the rest be read back and recorded.

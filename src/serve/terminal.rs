@@ -1,6 +1,7 @@
 //! Asks the person at the terminal. Prompts go to standard error, so that standard output holds only results.
 
 use std::io::{IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::future::BoxFuture;
 
@@ -17,6 +18,12 @@ impl Terminal {
 
     /// `None` at the end of input.
     pub async fn line(&self, prompt: &str) -> Option<String> {
+        // A doubled answer to one prompt must not answer the next.
+        static HAS_ASKED: AtomicBool = AtomicBool::new(false);
+        if HAS_ASKED.swap(true, Ordering::Relaxed) {
+            // SAFETY: it takes two numbers, and only drops input that was not yet read.
+            unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };
+        }
         eprint!("{prompt} ");
         std::io::stderr().flush().ok()?;
         let line = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()?.ok()).await.ok()??;

@@ -5,6 +5,7 @@ pub mod support;
 
 mod approval;
 mod auth;
+mod binding;
 mod commands;
 mod faults;
 mod fixtures;

@@ -53,6 +53,8 @@ fn a_kill_at_a_random_instant_leaves_an_intent_for_every_write() {
         wait_until("a write arrives", || backend.writes().len() > earlier);
         thread::sleep(Duration::from_micros(random.u64(..20_000)));
         client.kill();
+        // The next round would wait for the dead process's lease to run out.
+        sql(&server, "DELETE FROM leases");
     }
     let intents = server.audit("write");
     for write in backend.writes() {

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use crate::fixtures::{car_loan, loan, watch, with};
 use crate::support::{Answer, Backend, Era, Server, assert_holds, assert_mentions, assert_omits};
 
-const PROMPT: &str = "[y/N]";
+pub const PROMPT: &str = "[y/N]";
 
 /// Approves the one waiting request, and gives what was shown.
-fn approve(server: &Server) -> String {
+pub fn approve(server: &Server) -> String {
     let mut terminal = server.terminal(&["approve"]);
     let shown = terminal.expect(PROMPT);
     terminal.press("y\r");

@@ -78,10 +78,9 @@ impl Consent<'_> {
         }
         match answer {
             None if request.stage == Stage::Asking => Ok(None),
-            answer => self
-                .settle(&request.id, answer.clone().filter(|_| request.stage == Stage::Asking), ELICITATION)
-                .await
-                .map(Some),
+            // A question that was dismissed can no longer be answered from here.
+            _ if request.stage == Stage::Waiting => Err(self.dismissed().into()),
+            answer => self.settle(&request, answer.clone(), ELICITATION).await.map(Some),
         }
     }
 
@@ -106,6 +105,16 @@ impl Consent<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// After a rule has refused the call, no yes may lie in wait for the day that the rule lets it through.
+    pub async fn forfeit(&self) -> store::Result<()> {
+        for request in self.store().live_requests(&self.subject.digest, &self.call.actor.caller).await? {
+            if request.stage == Stage::Approved {
+                self.store().close_request(&request.id).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Stores the question, unless it is there already. The caller holds a lease, so two calls do not both store it.
@@ -154,10 +163,11 @@ impl Consent<'_> {
                 return Err(Stop::Ask { handle: request.id, question: request.question.into() });
             }
             Channel::ClientPrompt => {
-                return self.settle(&request.id, Some(Answer::Given(Verdict::Yes)), CLIENT_PROMPT).await;
+                return self.settle(&request, Some(Answer::Given(Verdict::Yes)), CLIENT_PROMPT).await;
             }
             Channel::Direct(asker) => asker,
         };
+        self.call.leave_flight();
         let answered_elsewhere = async {
             let is_open = |request: Option<Request>| request.is_some_and(|request| request.stage == Stage::Asking);
             loop {
@@ -174,18 +184,25 @@ impl Consent<'_> {
             () = tokio::time::sleep(request.time_left()) => None,
             () = answered_elsewhere => None,
         };
-        self.settle(&request.id, answer, asker.via()).await
+        self.settle(&request, answer, asker.via()).await
     }
 
     /// Records `answer`, if the request is still open, and says where that leaves it.
-    async fn settle(&self, id: &str, answer: Option<Answer>, via: &str) -> Result<String, Stop> {
-        let approver = Approver { by: self.call.actor.caller.clone(), via: via.into() };
+    async fn settle(&self, request: &Request, answer: Option<Answer>, via: &str) -> Result<String, Stop> {
+        let (id, approver) = (&request.id, Approver { by: self.call.actor.caller.clone(), via: via.into() });
         match answer {
             Some(Answer::Given(verdict)) => _ = self.store().answer(id, &verdict, &approver).await?,
             Some(Answer::Dismissed) if self.kind == Kind::Grant => {
                 self.store().answer(id, &Verdict::No { reason: String::new() }, &approver).await?;
             }
-            Some(Answer::Dismissed) => self.store().leave_waiting(id, self.patience(Stage::Waiting)).await?,
+            Some(Answer::Dismissed) => {
+                let mut question = request.question.clone();
+                question.warnings.push(question.language.words().was_dismissed.into());
+                // If someone has said yes meanwhile, what may have been a person's no outweighs it.
+                if !self.store().leave_waiting(id, &question, self.patience(Stage::Waiting)).await? {
+                    self.store().close_request(id).await?;
+                }
+            }
             Some(Answer::Withdrawn) => self.store().close_request(id).await?,
             None => {}
         }

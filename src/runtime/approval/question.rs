@@ -76,6 +76,7 @@ impl Phraser<'_> {
     pub fn value(&self, value: &Value, limit: usize) -> String {
         let words = self.language.words();
         let text = if value.is_null() { words.nothing.into() } else { self.masker.json(value.to_string()) };
+        let text = counted_spaces(&text);
         match text.char_indices().nth(limit) {
             Some((end, _)) => {
                 printable(&text[..end]) + &fill(words.more_characters, &[&text[end..].chars().count().to_string()])
@@ -83,6 +84,16 @@ impl Phraser<'_> {
             None => printable(&text),
         }
     }
+}
+
+/// A long run of spaces would wrap and pass for a line break, or push the warnings off the screen.
+fn counted_spaces(text: &str) -> String {
+    let characters: Vec<char> = text.chars().collect();
+    let spell = |run: &[char]| match run {
+        [first, _, _, _, _, ..] if first.is_whitespace() => format!("[␣×{}]", run.len()),
+        _ => run.iter().collect(),
+    };
+    characters.chunk_by(|a, b| a.is_whitespace() == b.is_whitespace()).map(spell).collect()
 }
 
 impl Question {

@@ -25,6 +25,10 @@ pub struct Words {
     pub undo_is_refused: &'static str,
     pub sent_before: &'static str,
     pub never_settled: &'static str,
+    pub secrets_aside: &'static str,
+    pub target_in_doubt: &'static str,
+    pub was_dismissed: &'static str,
+    pub asked_again: &'static str,
     pub other_server: &'static str,
 
     pub grant_heading: &'static str,
@@ -82,6 +86,10 @@ const ENGLISH: Words = Words {
     undo_is_refused: "This cannot be undone, since the undo would be refused: {}",
     sent_before: "The same call was sent at {} and ended as {}.",
     never_settled: "The same call was sent at {}, and whether it took effect is unknown.",
+    secrets_aside: " Its secret arguments may have differed.",
+    target_in_doubt: "An earlier {} on this target, sent at {}, has an unknown outcome and may still take effect.",
+    was_dismissed: "This was declined in the agent's client, perhaps by a person.",
+    asked_again: "Something has changed since the last yes, so this is asked again.",
     other_server: "Another MCP server runs this. Its result cannot be checked, and it may not be possible to undo.",
 
     grant_heading: "Let the agent use {}: {}",
@@ -125,6 +133,10 @@ const CHINESE: Words = Words {
     undo_is_refused: "此操作无法撤销，因为撤销会被拒绝：{}",
     sent_before: "相同的调用曾在 {} 发出，结果为 {}。",
     never_settled: "相同的调用曾在 {} 发出，是否生效至今不明。",
+    secrets_aside: "当时的机密参数可能与此次不同。",
+    target_in_doubt: "此前对同一目标的 {}（{} 发出）结果不明，仍可能生效。",
+    was_dismissed: "此请求已在助手的客户端里被拒绝，可能是有人点了拒绝。",
+    asked_again: "上次同意之后情况有变，因此再次询问。",
     other_server: "此操作由另一个 MCP 服务执行，结果无法核对，也可能无法撤销。",
 
     grant_heading: "允许助手使用 {}：{}",

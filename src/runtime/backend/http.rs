@@ -100,7 +100,7 @@ fn describe(error: reqwest::Error, url: &Url) -> Broken {
     let (cause, origin) = (root.map(ToString::to_string).unwrap_or_default(), url.origin().ascii_serialization());
     let failure = if error.is_connect() || error.is_builder() {
         let fix = "Ask a person to check that the backend is up and that the base URL is right.";
-        Failure::new(Kind::Unsent, format!("{UNREACHABLE} at {origin}: {cause}. Nothing was sent."), fix)
+        Failure::new(Kind::Unsent, format!("{UNREACHABLE} at {origin}: {cause}."), fix)
     } else {
         Failure::new(Kind::Unclear, format!("The connection to {origin} broke: {cause}."), "Try again later.")
     };

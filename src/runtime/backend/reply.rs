@@ -193,7 +193,7 @@ fn advice(status: StatusCode) -> &'static str {
         403 => "The server's account may not do this. Tell the user; a repeat will not help.",
         404 | 410 => "Check the id, for example with a list tool.",
         429 | 500.. => "The backend is in trouble or busy. Try again later.",
-        _ => "Correct what the backend names, or tell the user. The same call would fail again.",
+        _ => "Correct what the backend names, or tell the user. Do not simply repeat the call.",
     }
 }
 
@@ -220,6 +220,10 @@ impl Failure {
                 || code.is_some_and(|code| signal.codes.contains(&code.as_str())))
     }
 
+    pub fn has_server_error_code(&self) -> bool {
+        self.code.as_deref().and_then(json::scalar).is_some_and(|code| matches!(code.parse(), Ok(500..=599)))
+    }
+
     pub fn is_redirect(&self) -> bool {
         self.kind == Kind::Unclear && self.status.is_some_and(|status| (300..400).contains(&status))
     }
@@ -232,6 +236,7 @@ impl Failure {
 
 impl From<Failure> for Outcome {
     fn from(failure: Failure) -> Self {
-        failure.into_outcome(Status::Failed)
+        let assurance = if failure.kind == Kind::Unsent { " Nothing was sent." } else { "" };
+        Failure { error: failure.error + assurance, ..failure }.into_outcome(Status::Failed)
     }
 }

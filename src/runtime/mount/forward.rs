@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use rmcp::ServiceError;
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ContentBlock, ResourceContents, ServerResult,
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ContentBlock, ErrorCode, ResourceContents,
+    ServerResult,
 };
 use rmcp::service::PeerRequestOptions;
 use serde_json::Value;
@@ -18,11 +19,13 @@ use crate::runtime::guard::{self, DO_NOT_REPEAT, Guard, Plan};
 use crate::runtime::json;
 use crate::runtime::mask::{Masker, sounds_secret};
 use crate::runtime::outcome::{Attachment, Outcome, Status, Violation};
-use crate::runtime::store::audit::Sent;
 use crate::runtime::text::{MASK, collect_scalars, excerpt, one_line};
+use crate::runtime::write;
 
 /// After a call has timed out, this tells a slow tool from a server that has hung.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
+/// The errors that come before a tool runs.
+const REFUSALS: [ErrorCode; 3] = [ErrorCode::INVALID_REQUEST, ErrorCode::METHOD_NOT_FOUND, ErrorCode::INVALID_PARAMS];
 
 pub async fn run(call: &Call, mounted: &Mounted, tool: &RemoteTool, arguments: Value) -> Stop {
     if !arguments.is_object() {
@@ -30,7 +33,12 @@ pub async fn run(call: &Call, mounted: &Mounted, tool: &RemoteTool, arguments: V
     }
     let (mut shown, mut secrets, mut masker) = (arguments.clone(), Vec::new(), call.server.masker());
     hide_secrets(&mut shown, &mut secrets);
-    masker.add(&secrets);
+    let mut own = Masker::default();
+    own.add(&secrets);
+    masker.add_all_of(&own);
+    let mut call = call.clone();
+    call.actor.backend = format!("mcp:{}", mounted.entry.name);
+    let call = &call;
     let mut forward = Forward { call, mounted, tool, arguments, shown, masker };
     if tool.effect == Effect::Read {
         let outcome = tokio::select! {
@@ -38,6 +46,9 @@ pub async fn run(call: &Call, mounted: &Mounted, tool: &RemoteTool, arguments: V
             () = call.abandoned() => guard::abandoned(),
         };
         return outcome.masked(&forward.masker).into();
+    }
+    if let Some(violation) = guard::repeated_secret(&forward.shown, &own) {
+        return write::refuse(call, &tool.definition.name, &forward.shown, violation.into(), &forward.masker).await;
     }
     let subject = call.subject(&tool.definition.name, &forward.shown, &forward.masker);
     let secrets = if secrets.is_empty() { String::new() } else { canonical(&forward.arguments) };
@@ -50,7 +61,7 @@ fn hide_secrets(value: &mut Value, secrets: &mut Vec<String>) {
         Value::Array(items) => items.iter_mut().for_each(|item| hide_secrets(item, secrets)),
         Value::Object(fields) => {
             for (name, field) in fields {
-                if sounds_secret(name) && field.is_string() {
+                if sounds_secret(name) && matches!(field, Value::String(_) | Value::Number(_) | Value::Array(_)) {
                     collect_scalars(&std::mem::replace(field, MASK.into()), secrets);
                 }
                 hide_secrets(field, secrets);
@@ -104,7 +115,10 @@ impl Forward<'_> {
         match answer.await {
             Ok(ServerResult::CallToolResult(result)) => Ok(self.outcome(result)),
             Ok(_) => Err(NoResult::Other("answered with something other than a result".into())),
-            Err(ServiceError::McpError(error)) => Ok(self.failure(&error.message)),
+            Err(ServiceError::McpError(error)) if REFUSALS.contains(&error.code) => Ok(self.failure(&error.message)),
+            Err(ServiceError::McpError(error)) => {
+                Err(NoResult::Other(format!("failed: {}", one_line(&self.masker.text(&error.message)))))
+            }
             Err(ServiceError::ResponseTooLarge { .. }) => {
                 Err(NoResult::Other("sent a result that is over the limit (--max-reply-bytes)".into()))
             }
@@ -154,29 +168,27 @@ impl Forward<'_> {
     }
 
     fn failure(&self, message: &str) -> Outcome {
-        let fix = format!("Correct what the server {} names, or tell the user.", one_line(&self.mounted.entry.name));
+        let caveat =
+            if self.tool.effect == Effect::Read { "" } else { " Whether it changed anything was not checked." };
+        let fix = format!("Correct what the server {} names, or tell the user.{caveat}", self.mounted.entry.name);
         Outcome::error(Status::Failed, excerpt(&self.masker.text(message), 2000), fix)
     }
 }
 
 impl guard::Write for Forward<'_> {
-    async fn prepare(&mut self, earlier: Option<&Sent>) -> Result<Plan, Outcome> {
-        let needs_yes = self.tool.effect != Effect::Reversible || earlier.is_some_and(Sent::is_unsettled);
+    async fn prepare(&mut self, must_ask: bool) -> Result<Plan, Outcome> {
+        let needs_yes = self.tool.effect != Effect::Reversible || must_ask;
         let question = needs_yes.then(|| {
             let (language, name) = (self.call.server.api.language, &self.tool.definition.name);
             let phraser = Phraser { language, masker: &self.masker };
-            let actor = crate::runtime::store::Actor { backend: String::new(), ..self.call.actor.clone() };
-            let mut question = phraser.question(self.tool.definition.title.as_deref().unwrap_or(name), name, &actor);
+            let mut question =
+                phraser.question(self.tool.definition.title.as_deref().unwrap_or(name), name, &self.call.actor);
             question.notes.push(language.words().other_server.into());
-            phraser.add_call(&mut question, &self.shown, earlier);
+            phraser.add_arguments(&mut question, &self.shown);
             question
         });
         // Two manifests may give one name to different servers.
-        let entry = &self.mounted.entry;
-        Ok(Plan {
-            question,
-            state: self.call.digest("server", &serde_json::json!([entry.command, entry.args, entry.cwd])),
-        })
+        Ok(Plan { question, state: self.call.digest("server", &self.mounted.entry.identity()) })
     }
 
     async fn send(&mut self) -> Outcome {

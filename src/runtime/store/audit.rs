@@ -68,11 +68,24 @@ pub enum Start {
     NewestBefore(i64),
 }
 
-/// An earlier write of the same call.
+/// What went out before a write.
+pub struct History {
+    pub same_call: Option<Sent>,
+    /// A write to the same target whose outcome is unknown. It may still land.
+    pub in_doubt: Option<Sent>,
+}
+
 pub struct Sent {
     pub id: i64,
     pub time: i64,
+    pub tool: String,
     pub status: String,
+}
+
+impl Sent {
+    pub fn is_unsettled(&self) -> bool {
+        self.status == Status::Unknown.name()
+    }
 }
 
 impl Store {
@@ -89,7 +102,7 @@ impl Store {
             if !lease.is_held(&mut *transaction).await? {
                 return Ok(None);
             }
-            let id = entry.insert(&mut *transaction).await?;
+            let id = entry.insert_for(lease.target(), &mut *transaction).await?;
             if let Some(approval) = approval
                 && !super::requests::spend(&mut *transaction, approval, id).await?
             {
@@ -113,23 +126,27 @@ impl Store {
         Ok(query.bind(id).fetch_optional(self.quick().await?).await?)
     }
 
-    /// A repeat that failed does not settle an attempt whose outcome is unknown, so that one is given instead.
-    pub async fn last_sent(&self, digest: &str) -> Result<Option<Sent>> {
-        let last = self.last_sent_but(digest, "").await?;
-        let failed = Status::Failed.name();
-        if last.as_ref().is_some_and(|sent| sent.status == failed) {
-            return Ok(self.last_sent_but(digest, failed).await?.filter(Sent::is_unsettled).or(last));
-        }
-        Ok(last)
-    }
-
-    async fn last_sent_but(&self, digest: &str, status: &str) -> Result<Option<Sent>> {
+    /// An attempt that failed does not settle an earlier one whose outcome is unknown.
+    pub async fn history(&self, digest: &str, lease: &Lease) -> Result<History> {
         let query = sqlx::query_as(
-            "SELECT id, time, status FROM audit WHERE event = 'write' AND digest = $1 AND status <> $2
-             ORDER BY id DESC LIMIT 1",
+            "SELECT * FROM (SELECT 0, id, time, tool, status FROM audit
+                 WHERE event = 'write' AND digest = $1 ORDER BY id DESC LIMIT 1) AS last
+             UNION ALL SELECT * FROM (SELECT 1, id, time, tool, status FROM audit
+                 WHERE event = 'write' AND digest = $1 AND status <> 'failed' ORDER BY id DESC LIMIT 1) AS of_call
+             UNION ALL SELECT * FROM (SELECT 2, id, time, tool, status FROM audit
+                 WHERE event = 'write' AND target = $2 AND status <> 'failed' ORDER BY id DESC LIMIT 1) AS of_target",
         );
-        let row = query.bind(digest).bind(status).fetch_optional(self.quick().await?).await?;
-        Ok(row.map(|(id, time, status)| Sent { id, time, status }))
+        let rows: Vec<(i32, _, _, _, _)> =
+            query.bind(digest).bind(lease.target()).fetch_all(self.quick().await?).await?;
+        let mut found = [None, None, None];
+        for (part, id, time, tool, status) in rows {
+            found[part as usize] = Some(Sent { id, time, tool, status });
+        }
+        let [last, of_call, of_target] = found;
+        Ok(History {
+            same_call: of_call.filter(Sent::is_unsettled).or(last),
+            in_doubt: of_target.filter(Sent::is_unsettled),
+        })
     }
 
     pub async fn audit(&self, filter: &Filter, start: Start, limit: i64) -> Result<Vec<Record>> {
@@ -179,26 +196,20 @@ impl Store {
 
 impl Entry<'_> {
     pub(super) async fn insert(&self, database: impl Executor<'_, Database = Any>) -> Result<i64> {
+        self.insert_for("", database).await
+    }
+
+    async fn insert_for(&self, target: &str, database: impl Executor<'_, Database = Any>) -> Result<i64> {
         let Self { event, status, actor, subject, approver, detail } = *self;
         let query = sqlx::query_scalar(
-            "INSERT INTO audit (time, event, tool, status, arguments, caller, client, process, backend, digest, approval, detail)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id",
+            "INSERT INTO audit (time, event, status, target, detail, approval, tool, arguments, digest, caller, client,
+                                process, backend)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING id",
         );
         let approval = approver.map(json::to_text).unwrap_or_default();
-        let Actor { caller, client, process, backend, .. } = actor;
-        let texts = [
-            event,
-            &subject.tool,
-            status,
-            &subject.arguments,
-            caller,
-            client,
-            process,
-            backend,
-            &subject.digest,
-            &approval,
-            detail,
-        ];
+        let (Subject { tool, arguments, digest }, Actor { caller, client, process, backend, .. }) = (subject, actor);
+        let texts =
+            [event, status, target, detail, &approval, tool, arguments, digest, caller, client, process, backend];
         // Read to the end: SQLite commits only when the statement is done.
         let ids: Vec<i64> =
             texts.into_iter().fold(query.bind(now()), |query, text| query.bind(text)).fetch_all(database).await?;

@@ -84,6 +84,10 @@ impl Claim {
 }
 
 impl Lease {
+    pub(super) fn target(&self) -> &str {
+        &self.claim.target
+    }
+
     /// False if it ran out and another has taken the target, as after a laptop's sleep.
     pub(super) async fn is_held(&self, database: impl Executor<'_, Database = Any>) -> Result<bool> {
         self.claim.renew(database).await

@@ -86,7 +86,14 @@ impl Store {
     }
 
     async fn pools(&self) -> Result<&Pools> {
-        let open = || Box::pin(self.location.open(&self.watch));
+        let open = || {
+            Box::pin(async {
+                let pools = self.location.open(&self.watch).await?;
+                // The process that stored one may have ended before it expired.
+                requests::erase_expired_secrets(&pools.quick).await?;
+                Ok(pools)
+            })
+        };
         self.pools.get_or_try_init(open).await.map_err(|Error(cause)| Error(format!("{}: {cause}", self.location)))
     }
 }

@@ -131,6 +131,7 @@ impl Store {
     }
 
     /// Every answer comes through here, whichever way it was given. False if the request is no longer open.
+    /// Of two people who answer one question, the one who says no to a write wins, until the write is sent.
     pub async fn answer(&self, id: &str, verdict: &Verdict, approver: &Approver) -> Result<bool> {
         let (stage, reason) = match verdict {
             Verdict::No { reason } => ("declined", crate::runtime::text::one_line(reason)),
@@ -141,7 +142,9 @@ impl Store {
             let mut transaction = database.pool.begin().await?;
             let query = sqlx::query(
                 "UPDATE requests SET expires = $1 + life, status = $2, answered_by = $3, via = $4, reason = $5
-             WHERE id = $6 AND status IN ('asking', 'waiting') AND expires > $1 RETURNING *",
+                 WHERE id = $6 AND expires > $1
+                   AND (status IN ('asking', 'waiting') OR status = 'approved' AND kind = 'write' AND $2 = 'declined')
+                 RETURNING *",
             );
             let query = query.bind(now()).bind(stage).bind(&approver.by).bind(&approver.via).bind(&reason);
             let rows = query.bind(id.replace('\0', " ")).fetch_all(&mut *transaction).await?;
@@ -155,6 +158,8 @@ impl Store {
                     Verdict::No { .. } => Decision::Decline,
                 };
                 grants::apply(&mut transaction, actor, subject, decision, approver, &reason).await?;
+            } else if *verdict == Verdict::ReadsOnly {
+                return Ok(false);
             } else {
                 let detail = if reason.is_empty() { String::new() } else { json!({ "reason": reason }).to_string() };
                 let entry = Entry {
@@ -174,11 +179,12 @@ impl Store {
     }
 
     /// Hands a question that the client did not show over to `approve` and the console.
-    pub async fn leave_waiting(&self, id: &str, patience: Duration) -> Result<()> {
-        let query =
-            sqlx::query("UPDATE requests SET status = 'waiting', expires = $1 WHERE id = $2 AND status = 'asking'");
-        query.bind(now() + millis(patience)).bind(id).execute(self.quick().await?).await?;
-        Ok(())
+    pub async fn leave_waiting(&self, id: &str, question: &Question, patience: Duration) -> Result<bool> {
+        let query = sqlx::query(
+            "UPDATE requests SET status = 'waiting', expires = $1, question = $2 WHERE id = $3 AND status = 'asking'",
+        );
+        let query = query.bind(now() + millis(patience)).bind(json::to_text(question)).bind(id);
+        Ok(query.execute(self.quick().await?).await?.rows_affected() == 1)
     }
 
     pub async fn close_request(&self, id: &str) -> Result<()> {
@@ -189,10 +195,14 @@ impl Store {
     }
 
     pub async fn erase_expired_secrets(&self) -> Result<()> {
-        let query = sqlx::query("UPDATE requests SET secret_hash = '' WHERE secret_hash <> '' AND expires <= $1");
-        query.bind(now()).execute(self.quick().await?).await?;
-        Ok(())
+        erase_expired_secrets(self.quick().await?).await
     }
+}
+
+pub(super) async fn erase_expired_secrets(database: impl Executor<'_, Database = Any>) -> Result<()> {
+    let query = sqlx::query("UPDATE requests SET secret_hash = '' WHERE secret_hash <> '' AND expires <= $1");
+    query.bind(now()).execute(database).await?;
+    Ok(())
 }
 
 pub(super) async fn spend(database: impl Executor<'_, Database = Any>, id: &str, audit_id: i64) -> Result<bool> {

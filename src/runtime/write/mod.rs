@@ -3,11 +3,13 @@
 mod ask;
 mod compare;
 pub(super) mod merge;
+mod preview;
 mod send;
 mod undo;
 
 use serde_json::{Value, json};
 
+pub use self::preview::{Preview, preview, rehearse_reads};
 use self::undo::{Obstacle, Sides};
 use super::api::{self, Effect, State, Tool, Undo, Verification};
 use super::approval::question::Phraser;
@@ -20,7 +22,6 @@ use super::mask::Masker;
 use super::outcome::{Outcome, Violation};
 use super::rules::Findings;
 use super::scope::{Fault, Source};
-use super::store::audit::Sent;
 use super::text::excerpt;
 
 pub async fn run(call: &Call, backend: &Backend, tool: &'static Tool, given: &Value) -> Stop {
@@ -62,50 +63,6 @@ pub fn loggable(tool: &Tool, given: &Value) -> Value {
         (excerpt(name, 80).into_owned(), value)
     };
     given.as_object().into_iter().flatten().take(64).map(keep).collect()
-}
-
-/// Makes every read that the write could make beforehand, and gives their number.
-pub async fn rehearse_reads(backend: &Backend, tool: &'static Tool, arguments: &Arguments) -> Result<usize, Outcome> {
-    let mut facts = Facts::new(backend, tool, arguments);
-    let state = state_of(tool).filter(|state| !state.creates);
-    let reads = async {
-        if let Some(state) = state {
-            let before = read_before(state, &mut facts).await?;
-            merge::set_before(&mut facts.scope, tool, before);
-        }
-        for (name, _) in tool.lookups {
-            facts.load(Source::Lookup(name)).await?;
-        }
-        Ok(usize::from(state.is_some()) + tool.lookups.len())
-    };
-    reads.await.map_err(|gap: Gap| Outcome::from(gap).masked(&facts.masker()))
-}
-
-/// Both are missing for a write that creates its target.
-#[derive(Default)]
-pub struct Preview {
-    /// As the write would read it, without its volatile fields and its secrets.
-    pub target: Value,
-    /// The `undo` that the write would give if all went well.
-    pub undo: Option<Value>,
-}
-
-pub async fn preview(backend: &Backend, tool: &'static Tool, arguments: &Arguments) -> Result<Preview, Outcome> {
-    let mut facts = Facts::new(backend, tool, arguments);
-    let Some(state) = state_of(tool).filter(|state| !state.creates) else { return Ok(Preview::default()) };
-    let before = read_before(state, &mut facts).await.map_err(|gap| Outcome::from(gap).masked(&facts.masker()))?;
-    let mut target = compare::steady(&facts.shown(&state.read, &before), state.volatile);
-    facts.masker().value(&mut target);
-    let Some(undo) = tool.write.and_then(|write| write.undo.as_ref()) else {
-        return Ok(Preview { target, undo: None });
-    };
-
-    merge::set_before(&mut facts.scope, tool, before.clone());
-    let sent = arguments.to(Form::Wire);
-    let goals = compare::goals(state, &sent, &mut facts).await;
-    let (likely, _) = undo::predict(&before, &Vec::from_iter(goals.iter().flatten()), &sent);
-    let undo = undo::call(undo, &Sides { state, before: &before, after: &likely }, &mut facts).await;
-    Ok(Preview { target, undo: undo.ok().flatten().map(|call| json!(call)) })
 }
 
 fn state_of(tool: &'static Tool) -> Option<&'static State> {
@@ -154,23 +111,43 @@ impl<'a> Write<'a> {
         }
     }
 
-    /// All that can be refused without the backend. Gives the name of the target, if it has one yet.
+    /// All that can be refused without the backend. Gives a name for the target, if there is one.
     async fn check_arguments(&mut self) -> Result<Option<String>, Outcome> {
         let mut findings = Findings::new(self.facts.tool.rules);
         findings.apply(&self.facts.scope);
         findings
             .errors
             .extend(Request::build(self.facts.tool, self.sent.clone(), Object::new()).err().unwrap_or_default());
+        findings.errors.extend(guard::repeated_secret(&self.shown, &self.facts.secrets));
         if !findings.errors.is_empty() {
             return Err(Outcome::from(findings.errors).warn(&findings.warnings));
         }
-        let Some(state) = self.state.filter(|state| !state.creates) else { return Ok(None) };
+        let Some(state) = self.state else { return Ok(None) };
+        if state.creates {
+            // What it creates has no name yet, and a reworded repeat would create a second one all the same.
+            return Ok(Some(self.call.digest(self.facts.tool.name, &Value::Null)));
+        }
         let address = Arguments::decode(state.read.tool, &self.facts.entries(state.read.args).await?.into())?;
         Ok(Some(self.call.digest(state.read.tool.name, &address.to(Form::Shown).into())))
     }
 
     fn secrets(&self) -> String {
         super::decimal::canonical(&self.sent.clone().into())
+    }
+
+    /// The target, and each record that the call refers to, such as the product of an application. A list is only
+    /// searched, and what the search found is in the warnings.
+    fn steady_records(&mut self, before: &Value) -> Vec<Value> {
+        let Some(state) = self.state else { return Vec::new() };
+        let mut records = vec![compare::steady(before, state.volatile)];
+        for (name, read) in
+            self.facts.tool.lookups.iter().filter(|(_, read)| read.find.is_some() || read.tool.rows.is_none())
+        {
+            if let Ok(record @ Value::Object(_)) = self.facts.scope.get(Source::Lookup(name)).cloned() {
+                records.push(compare::steady(&self.facts.shown(read, &record), state.volatile));
+            }
+        }
+        records
     }
 
     /// What would keep the undo from working, as far as can be told beforehand.
@@ -198,7 +175,7 @@ impl<'a> Write<'a> {
 }
 
 impl guard::Write for Write<'_> {
-    async fn prepare(&mut self, earlier: Option<&Sent>) -> Result<Plan, Outcome> {
+    async fn prepare(&mut self, must_ask: bool) -> Result<Plan, Outcome> {
         let tool = self.facts.tool;
         self.facts = Facts::new(self.facts.backend, tool, self.arguments);
         let target = self.state.filter(|state| !state.creates);
@@ -219,10 +196,7 @@ impl guard::Write for Write<'_> {
         let goals: Vec<_> = goals.iter().flatten().collect();
         let obstacle = self.undo_obstacle(&goals).await;
 
-        let needs_yes = tool.effect != Effect::Reversible
-            || findings.needs_yes
-            || obstacle.is_some()
-            || earlier.is_some_and(Sent::is_unsettled);
+        let needs_yes = tool.effect != Effect::Reversible || findings.needs_yes || obstacle.is_some() || must_ask;
         if !needs_yes {
             return Ok(Plan { question: None, state: String::new() });
         }
@@ -235,9 +209,9 @@ impl guard::Write for Write<'_> {
         let mut question = phraser.question(&heading, tool.name, &self.call.actor);
         question.warnings = self.warnings.iter().map(|warning| phraser.sentence(&warning.error)).collect();
         phraser.add_undo(&mut question, tool, obstacle.as_ref());
-        let steady = target.map(|state| compare::steady(&shown_before, state.volatile));
-        let state = self.call.digest("state", &json!([steady, question.warnings, question.notes]));
-        phraser.add_call(&mut question, &self.shown, earlier);
+        let steady = self.steady_records(&shown_before);
+        let state = self.call.digest("state", &json!([steady, question.heading, question.warnings, question.notes]));
+        phraser.add_arguments(&mut question, &self.shown);
         if let Some(state) = target {
             phraser.add_target(&mut question, state, &shown_before, &goals);
         }

@@ -22,6 +22,10 @@ impl Write<'_> {
         let (reply, failure) = match self.facts.backend.send(request, Purpose::Write, &self.facts.secrets).await {
             Ok(reply) => (Some(reply), None),
             Err(failure) if failure.kind == Kind::Unsent => return failure.into(),
+            // Such a code may follow the commit, and without the reply's id there is nothing to read back.
+            Err(failure) if failure.has_server_error_code() && self.state.is_some_and(|state| state.creates) => {
+                (None, Some(Failure { kind: Kind::Unclear, ..failure }))
+            }
             Err(failure) => (None, Some(failure)),
         };
         let trouble = failure.as_ref().map(|failure| failure.kind);

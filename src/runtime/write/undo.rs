@@ -56,9 +56,7 @@ pub async fn call(undo: &Undo, sides: &Sides<'_>, facts: &mut Facts<'_>) -> Resu
     let arguments = Value::from(arguments);
     let typed =
         Arguments::decode(tool, &arguments).map_err(|violations| Obstacle::Refused(violations[0].error.clone()))?;
-    let mut masked = arguments.clone();
-    facts.masker().value(&mut masked);
-    if !typed.secrets.is_empty() || masked != arguments {
+    if !typed.secrets.is_empty() || facts.masker().finds(&arguments) {
         return Err(Obstacle::Secret);
     }
     Ok(Some(UndoCall { tool, arguments }))

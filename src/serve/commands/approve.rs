@@ -44,7 +44,6 @@ pub async fn run(server: &Server, options: Options) -> Result<bool> {
 
 async fn answer_all(server: &Server, terminal: &Terminal, approver: &Approver) -> Result<()> {
     let store = &server.store;
-    store.erase_expired_secrets().await?;
     let requests = store.unanswered().await?;
     if requests.is_empty() {
         say(format!("Nothing is waiting in {}.", store.location()))?;

@@ -10,6 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::Response;
 use futures::StreamExt;
+use http_body_util::BodyExt;
 use rmcp::model::{
     CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetMeta, JsonRpcRequest, ProtocolVersion,
     RequestMetaObject, ServerJsonRpcMessage, ServerResult,
@@ -64,8 +65,7 @@ impl Endpoint {
             let mut manager = LocalSessionManager::default();
             manager.session_config.keep_alive = Some(options.session_idle);
             manager.session_config.completed_cache_ttl = RESUMABLE_FOR;
-            let (manager, handler) =
-                (Arc::new(manager), Handler { hung_up: Some(server.stopping.clone()), ..handler.clone() });
+            let (manager, handler) = (Arc::new(manager), handler.clone());
             let service = StreamableHttpService::new(move || Ok(handler.clone()), manager.clone(), config.clone());
             Sessions { service, manager: Mutex::new(manager), limit: options.max_sessions }
         });
@@ -144,11 +144,19 @@ impl Member {
         Ok(result)
     }
 
-    async fn pass_on(&self, head: Parts, body: Bytes) -> Result<Response, Refusal> {
+    async fn pass_on(&self, mut head: Parts, body: Bytes) -> Result<Response, Refusal> {
         let is_in_session = head.headers.contains_key(SESSION);
-        let request = Request::from_parts(head, Body::from(body));
+        let hung_up = self.handler.server.stopping.child_token();
+        head.extensions.insert(is_in_session.then(|| hung_up.clone()));
+        let (request, listening) = (Request::from_parts(head, Body::from(body)), hung_up.drop_guard());
         Ok(match self.mcp.sessions.as_ref().filter(|_| is_in_session) {
-            Some(sessions) => sessions.service.handle(request).await.map(Body::new),
+            // A question goes out on the stream of its call. Once that is dropped, nobody waits for the answer.
+            Some(sessions) => sessions.service.handle(request).await.map(|stream| {
+                Body::new(stream.map_frame(move |frame| {
+                    let _held = &listening;
+                    frame
+                }))
+            }),
             // A 404 is what tells a client to start anew.
             None if is_in_session => return Err(Refusal::new(StatusCode::NOT_FOUND, "There is no such session.")),
             None => self.mcp.stateless.handle(request).await.map(Body::new),

@@ -8,6 +8,7 @@ mod stdio;
 use std::sync::Arc;
 
 use anyhow::Result;
+use axum::http::request::Parts;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
     JsonRpcResponse, ListToolsResult, PaginatedRequestParams, ResourceContents, ServerCapabilities, ServerConfig,
@@ -66,7 +67,7 @@ pub async fn serve(
 pub struct Handler {
     pub server: Arc<Server>,
     pub caller: Arc<Caller>,
-    /// Once it fires, no answer to a question can come. `None` if the client cannot be sent a request at all.
+    /// Over stdio. Over HTTP each request brings its own.
     pub hung_up: Option<CancellationToken>,
     pub metrics: Option<Arc<Metrics>>,
 }
@@ -80,6 +81,12 @@ impl Handler {
             timing.end(&response);
         }
         response
+    }
+
+    /// Once it fires, no answer to a question can come. `None` if the client cannot be sent a request at all.
+    fn hung_up(&self, context: &RequestContext<RoleServer>) -> Option<CancellationToken> {
+        let of_request = || context.extensions.get::<Parts>()?.extensions.get::<Option<CancellationToken>>()?.clone();
+        self.hung_up.clone().or_else(of_request)
     }
 
     /// The same, in MCP's terms.
@@ -124,7 +131,7 @@ impl ServerHandler for Handler {
             client: context.client_info().map(client_name).unwrap_or_default(),
             channel: elicit::channel(self, context.client_capabilities(), || match context.protocol_version() {
                 Some(version) if !version.has_initialize() => Some(elicit::round_trip(&request)),
-                _ => self.hung_up.clone().map(|hung_up| elicit::direct(&context, hung_up)),
+                _ => self.hung_up(&context).map(|hung_up| elicit::direct(&context, hung_up)),
             }),
             cancelled: context.ct.clone(),
         };

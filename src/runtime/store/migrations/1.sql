@@ -12,10 +12,12 @@ CREATE TABLE audit (
     process TEXT NOT NULL,
     backend TEXT NOT NULL,
     digest TEXT NOT NULL,
+    target TEXT NOT NULL,
     approval TEXT NOT NULL,
     detail TEXT NOT NULL
 );
 CREATE INDEX audit_writes ON audit (digest, id) WHERE event = 'write';
+CREATE INDEX audit_targets ON audit (target, id) WHERE event = 'write';
 CREATE INDEX audit_event ON audit (event, id);
 CREATE INDEX audit_tool ON audit (tool, id);
 CREATE INDEX audit_status ON audit (status, id);

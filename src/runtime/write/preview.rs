@@ -1,0 +1,56 @@
+//! What a write would read and hand back, without sending it. For `smoke` and `roundtrip`.
+
+use serde_json::{Value, json};
+
+use super::undo::{self, Sides};
+use super::{compare, merge, read_before, state_of};
+use crate::runtime::api::Tool;
+use crate::runtime::arguments::{Arguments, Form};
+use crate::runtime::backend::Backend;
+use crate::runtime::facts::{Facts, Gap};
+use crate::runtime::outcome::Outcome;
+use crate::runtime::scope::Source;
+
+/// Makes every read that the write could make beforehand, and gives their number.
+pub async fn rehearse_reads(backend: &Backend, tool: &'static Tool, arguments: &Arguments) -> Result<usize, Outcome> {
+    let mut facts = Facts::new(backend, tool, arguments);
+    let state = state_of(tool).filter(|state| !state.creates);
+    let reads = async {
+        if let Some(state) = state {
+            let before = read_before(state, &mut facts).await?;
+            merge::set_before(&mut facts.scope, tool, before);
+        }
+        for (name, _) in tool.lookups {
+            facts.load(Source::Lookup(name)).await?;
+        }
+        Ok(usize::from(state.is_some()) + tool.lookups.len())
+    };
+    reads.await.map_err(|gap: Gap| Outcome::from(gap).masked(&facts.masker()))
+}
+
+/// Both are missing for a write that creates its target.
+#[derive(Default)]
+pub struct Preview {
+    /// As the write would read it, without its volatile fields and its secrets.
+    pub target: Value,
+    /// The `undo` that the write would give if all went well.
+    pub undo: Option<Value>,
+}
+
+pub async fn preview(backend: &Backend, tool: &'static Tool, arguments: &Arguments) -> Result<Preview, Outcome> {
+    let mut facts = Facts::new(backend, tool, arguments);
+    let Some(state) = state_of(tool).filter(|state| !state.creates) else { return Ok(Preview::default()) };
+    let before = read_before(state, &mut facts).await.map_err(|gap| Outcome::from(gap).masked(&facts.masker()))?;
+    let mut target = compare::steady(&facts.shown(&state.read, &before), state.volatile);
+    facts.masker().value(&mut target);
+    let Some(undo) = tool.write.and_then(|write| write.undo.as_ref()) else {
+        return Ok(Preview { target, undo: None });
+    };
+
+    merge::set_before(&mut facts.scope, tool, before.clone());
+    let sent = arguments.to(Form::Wire);
+    let goals = compare::goals(state, &sent, &mut facts).await;
+    let (likely, _) = undo::predict(&before, &Vec::from_iter(goals.iter().flatten()), &sent);
+    let undo = undo::call(undo, &Sides { state, before: &before, after: &likely }, &mut facts).await;
+    Ok(Preview { target, undo: undo.ok().flatten().map(|call| json!(call)) })
+}
