@@ -49,16 +49,22 @@ fn a_question_comes_on_the_calls_own_stream_and_only_its_key_can_answer() {
 }
 
 #[test]
-fn ending_a_session_takes_its_question_back() {
-    let backend = Backend::sandbox();
-    let service = Service::start(&Server::loan(&backend), &[]);
-    let carol = Mcp::connect(&service.key("carol"), Era::Legacy);
-    let mut call = carol.begin("tools/call", json!({ "name": "submit_risk_action", "arguments": freeze(10002) }));
-    call.next();
-    assert_mentions(service.metrics(), &["toolspec_approvals_waiting 1\n"]);
-    carol.web.send(Method::DELETE, "/mcp", "").expect(202);
-    wait_until("nothing waits", || service.metrics().contains("toolspec_approvals_waiting 0\n"));
-    assert_eq!(backend.writes().len(), 0);
+fn ending_a_session_or_hanging_up_takes_the_question_back() {
+    for hangs_up in [false, true] {
+        let backend = Backend::sandbox();
+        let service = Service::start(&Server::loan(&backend), &[]);
+        let carol = Mcp::connect(&service.key("carol"), Era::Legacy);
+        let mut call = carol.begin("tools/call", json!({ "name": "submit_risk_action", "arguments": freeze(10002) }));
+        call.next();
+        assert_mentions(service.metrics(), &["toolspec_approvals_waiting 1\n"]);
+        if hangs_up {
+            drop(call);
+        } else {
+            carol.web.send(Method::DELETE, "/mcp", "").expect(202);
+        }
+        wait_until("nothing waits", || service.metrics().contains("toolspec_approvals_waiting 0\n"));
+        assert_eq!(backend.writes().len(), 0);
+    }
 }
 
 #[test]
