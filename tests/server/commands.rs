@@ -134,3 +134,20 @@ fn the_server_names_itself_and_survives_bad_messages() {
         }
     }
 }
+
+#[test]
+fn call_reads_arguments_from_a_file_but_guesses_at_no_encoding() {
+    let backend = Backend::sandbox();
+    let server = Server::loan(&backend);
+    let call = |bytes: &[u8]| {
+        let file = server.home().join("arguments.json");
+        std::fs::write(&file, bytes).unwrap();
+        server.command(&["call", "update_product", "-"]).stdin(std::fs::File::open(file).unwrap()).output().unwrap()
+    };
+    let arguments = r#"{"id": 1, "name": "车贷"}"#;
+    let garbled = call(&encoding_rs::GBK.encode(arguments).0);
+    assert_mentions(String::from_utf8_lossy(&garbled.stderr), &["not UTF-8"]);
+    assert!(backend.requests().is_empty());
+    assert!(call(format!("\u{feff}{arguments}\r\n").as_bytes()).status.success());
+    assert_eq!(backend.writes()[0].json()["name"], "车贷");
+}

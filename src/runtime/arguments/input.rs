@@ -125,7 +125,7 @@ impl<'a> Input<'a> {
                 _ => "",
             };
             let error = format!("{} must be {kind}, not {}.", self.at, self.shown());
-            self.refuse("type", error, format!("Give {} as {kind}{hint}.", self.at));
+            self.refuse("type", error, format!("Give {kind}{hint}."));
         }
         found
     }

@@ -61,7 +61,12 @@ pub fn holds(found: &Value, wanted: &Value) -> bool {
 
 /// A file that a person wrote. The error starts with the line and column.
 pub fn parse_file<T: serde::de::DeserializeOwned>(path: &std::path::Path, bytes: &[u8]) -> anyhow::Result<T> {
-    serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0).map_err(|error| {
+    let (text, _, is_garbled) = encoding_rs::UTF_8.decode(bytes);
+    if is_garbled {
+        let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+        anyhow::bail!("{}:{line}: this is not UTF-8. Save it as UTF-8", path.display());
+    }
+    serde_json::from_str(&text).map_err(|error| {
         let (line, column, message) = (error.line(), error.column(), error.to_string());
         let message = message.strip_suffix(&format!(" at line {line} column {column}")).unwrap_or(&message);
         anyhow::anyhow!("{}:{line}:{column}: {message}", path.display())

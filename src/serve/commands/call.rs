@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::say;
@@ -23,7 +23,7 @@ pub async fn run(server: &Arc<Server>, tool: &str, arguments: Option<String>, op
         std::io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes)?;
     }
     ensure!(bytes.len() <= limit, "the arguments are over the limit of {limit} bytes (--max-request-bytes)");
-    let arguments = json::parse_file("the arguments are not JSON".as_ref(), &bytes)?;
+    let arguments = json::parse_file("input".as_ref(), &bytes).context("the arguments are not JSON")?;
     if server.catalog.tool(tool).is_none_or(|tool| tool.write.is_some()) {
         crate::serve::stop_on_signal(server)?;
     }
