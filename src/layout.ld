@@ -114,6 +114,9 @@ SECTIONS {
 *libclap_lex-*.rlib:*(
   .text._ZN8clap_lex9ParsedArg8to_value*
 )
+*libconsole-*.rlib:*(
+  .text._RNvNt*5alloc5boxed14box_new_uninit*
+)
 *libcore-*.rlib:*(
   .text._RNvMs3_NtNt*4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul*
   .text._RNvMsa_Nt*4core3fmtNtB5_9Formatter12pad_integral*
@@ -132,6 +135,9 @@ SECTIONS {
 )
 *libcore_detect-*.rlib:*(
   .text._RNvNtNtNt*4core9core_arch3x865xsave7__xgetbv*
+)
+*libdialoguer-*.rlib:*(
+  .text._RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
 )
 *libform_urlencoded-*.rlib:*(
   .text._ZN89_$LT$form_urlencoded..ByteSerialize$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
@@ -386,8 +392,8 @@ SECTIONS {
   .text._ZN5tokio6macros7support12thread_rng_n*
   .text._ZN5tokio6signal11make_future28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN5tokio6signal4unix18signal_with_handle*
+  .text._ZN5tokio6signal4unix6Signal9poll_recv*
   .text._ZN5tokio6signal4unix6signal*
-  .text._ZN5tokio6signal8RxFuture9poll_recv*
   .text._ZN5tokio6signal8registry7Globals17register_listener*
   .text._ZN5tokio6signal8registry7globals*
   .text._ZN5tokio7process3imp6orphan24OrphanQueueImpl$LT$T$GT$12reap_orphans*
@@ -399,6 +405,8 @@ SECTIONS {
   .text._ZN5tokio7runtime2io6driver6Driver3new*
   .text._ZN5tokio7runtime2io6driver6Driver4turn*
   .text._ZN5tokio7runtime2io6driver6Handle10add_source*17h75babb65db444350E*
+  .text._ZN5tokio7runtime4task3raw7RawTask21drop_join_handle_slow*
+  .text._ZN5tokio7runtime4task3raw7RawTask7dealloc*
   .text._ZN5tokio7runtime4task3raw7RawTask7ref_inc*
   .text._ZN5tokio7runtime4task4core11TaskIdGuard5enter*
   .text._ZN5tokio7runtime4task4list19OwnedTasks$LT$S$GT$6remove*
@@ -408,6 +416,7 @@ SECTIONS {
   .text._ZN5tokio7runtime4task5state5State22transition_to_complete*
   .text._ZN5tokio7runtime4task5state5State22transition_to_terminal*
   .text._ZN5tokio7runtime4task5state5State29transition_to_notified_by_val*
+  .text._ZN5tokio7runtime4task5state5State33transition_to_join_handle_dropped*
   .text._ZN5tokio7runtime4task5state5State7ref_dec*
   .text._ZN5tokio7runtime4task5waker10drop_waker*
   .text._ZN5tokio7runtime4task5waker11clone_waker*
@@ -415,6 +424,7 @@ SECTIONS {
   .text._ZN5tokio7runtime4task7harness15can_read_output*
   .text._ZN5tokio7runtime4task7harness52_$LT$impl$u20$tokio..runtime..task..raw..RawTask$GT$11wake_by_val*
   .text._ZN5tokio7runtime4task7harness52_$LT$impl$u20$tokio..runtime..task..raw..RawTask$GT$18try_set_join_waker*
+  .text._ZN5tokio7runtime4task7harness9wake_join*
   .text._ZN5tokio7runtime4time54_$LT$impl$u20$tokio..runtime..time..handle..Handle$GT$12next_timeout*
   .text._ZN5tokio7runtime4time54_$LT$impl$u20$tokio..runtime..time..handle..Handle$GT$15process_at_time*
   .text._ZN5tokio7runtime4time5wheel5Wheel15next_expiration*
@@ -496,142 +506,138 @@ SECTIONS {
   .text._RNvXsq_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt7Display3fmt*
   .text._RNvXsu_Nt*4core3numjNtNtNtB7_3str6traits7FromStr8from_str*
   .text._RNvXsz_NtNt*4core3str4iterNtB5_15SplitWhitespaceNtNtNtNtB9_4iter6traits8iterator8Iterator4next*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h31985d48a53f0b9cE*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hab7e14603edb7230E*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17he0f60aed3bda60f5E*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hebe7cb3992634b6aE*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hf86ac491eeb6a193E*
-  .text._ZN102_$LT$tokio..task..task_local..TaskLocalFuture$LT*17h6a7858232cb94b21E*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h0517adf180909e48E*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h23a661ec7eb4b9bcE*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h9645843fddf4832fE*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hd18608a6cf110ba0E*
-  .text._ZN103_$LT$futures_util..future..maybe_done..MaybeDone$LT$Fut$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
-  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17h59c098e43a0b54abE*
-  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17hc85ed3327bbeb312E*
-  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17hc9fce6833a9da2f8E*
-  .text._ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C*17h41756aa96872a5e9E*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17h7ae1f969d8840d9eE*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17h89e81f76f490d4d6E*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17hb19898f643501f65E*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17hbb006ed3b4635fb2E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h63415831a7b95ec2E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h918b03001dcf412fE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hab17f3057191e711E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hd3ec65125b56666fE*
+  .text._ZN102_$LT$tokio..task..task_local..TaskLocalFuture$LT*17h32989dec117b16bdE*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h8dd2e6df75614370E*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hd33ee9a26a728d4bE*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hf1c6a0a377028d40E*
+  .text._ZN103_$LT$futures_util..future..maybe_done..MaybeDone*17h7dee05b647fc0f4bE*
+  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17h5a4e01a6130b8347E*
+  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17h80a0cad493df9be7E*
+  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17h9eb6dbbc415c44a5E*
+  .text._ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C*17h1eb4c70345f5ba28E*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17h1619efd5264b4f59E*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17h68bbadae05528085E*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17hcb4b1e1bd4fb6e69E*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17he42d17d62c5d129cE*
   .text._ZN10serde_core2de9MapAccess10next_entry*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h05cbd3ef86800495E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h0b5d1df6a56e2f8aE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h13a515f959eb5c30E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h46bb9e99f31d8890E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h81b3d20b0d401e8bE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17ha094a37b76e98485E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17habe70bb8170cc161E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hb32e3e934f27a3e0E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hb4f99a45e62452e0E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hb96eb7cc0c5a1d7bE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hcb69a028504fe3e8E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hcd494fc34941f45fE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hd928f40f740ab564E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17he471a684df114544E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hec15d84117c9dbecE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hf01db74106811659E*
-  .text._ZN10serde_json2de10from_slice*17h5bc39177b1a26480E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h0c95bd32c0649203E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h2f3dc7f0a3fb6136E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h4914405d291ad342E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h4ea63c472e35596cE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h5c7f06c715237fd9E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h5d005a430a82f049E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h6b8c4322bc96b188E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h6f519431cd42634eE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h7e6318602dad79dbE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h7e64512bb242d949E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h883ff5865ed4d480E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h88584bf1e823a2ddE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h97ddb9c297e133bfE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17ha1a08484c142a4feE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hce4943bb4b3b7728E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hf092b0341145b5ccE*
+  .text._ZN10serde_json2de10from_slice*17hde53a5c6e5d10483E*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$11scan_number*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$12ignore_value*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$12scan_integer*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$16parse_any_number*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$7end_map*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$7end_seq*
-  .text._ZN10serde_json2de8from_str*17h7bab2f0c60c13fbcE*
-  .text._ZN10serde_json2de8from_str*17h7e88fe6220dfc4d5E*
-  .text._ZN10serde_json2de8from_str*17h95f6508a58f2659aE*
+  .text._ZN10serde_json2de8from_str*17h3a20b858bb8af5d3E*
+  .text._ZN10serde_json2de8from_str*17ha2ad46bb259804b8E*
+  .text._ZN10serde_json2de8from_str*17hd3e4d6a461d05bb9E*
   .text._ZN10serde_json3ser27format_escaped_str_contents*
   .text._ZN10serde_json5value2de82_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$serde_json..value..Value$GT$11dese*
-  .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..s*17h7966a783dd925d67E*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h09281b369d6a0f8eE*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h15cae2cf6a5a248fE*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h263095fd25a0bb3cE*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17hf11795afed7465cbE*
+  .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..s*17h4ce86eb1d13a76beE*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h509d82eb7725d098E*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17ha732051a1c9a16e0E*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17hcde55fcb5669af66E*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17hd06ffcca1b17fc73E*
   .text._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Itera*
-  .text._ZN119_$LT$tokio_util..sync..cancellation_token..RunUn*17h561fd44f6d381760E*
+  .text._ZN119_$LT$tokio_util..sync..cancellation_token..RunUn*17hdc2c6736d8056421E*
   .text._ZN122_$LT$toolspec..serve..mcp..lines..Lines$u20$as$u20$rmcp..transport..Transport$LT$rmcp..service..server..Role*
-  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17h518af5a022f09ecaE*
+  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17he98afcd2458748b0E*
   .text._ZN123_$LT$serde_json..map..Map$LT$alloc..string..String$C$serde_json..value..Value$GT$$u20$as$u20$serde_core..ser*
-  .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$L*17h31c0caeb2b535a5aE*
+  .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$L*17h8e24ac577dec1e6cE*
   .text._ZN12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$12remove_entry*
-  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h1ea304c01a532d6aE*
-  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h2c6bd18120aa8b3dE*
-  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h5b990b58b5064e3fE*
-  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h67620fb25b677f7fE*
-  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h7e02a4cae5d48220E*
+  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h32ccc6a25923e7b2E*
+  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h542ef968f3f5cd4dE*
+  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h5dd8cb5cdf459db7E*
+  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h73747bd835c18b7eE*
+  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17he93e163720660f0aE*
   .text._ZN12clap_builder6derive6Parser5parse*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h0a5e2b0587692937E*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h53276d301f91303eE*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h532ea2b7c92d41ebE*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17hcd80a1c8710de14fE*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17hdc7fcfa8f6d1b7eaE*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17hddce14037d8aee94E*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h036c158a20455b60E*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h03a446ed2db225a6E*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h425e1f91d06a9720E*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h43764c25df9bd656E*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17hc124152aa62bafc5E*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17hf545bb3c3d05b8e2E*
   .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatches11remove_many*
   .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatches16try_remove_arg_t*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h0cddba7a7f379dcdE*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h19692e72ab59c8f7E*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h5fd2c421cfafd66dE*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h8f406b6a39eab712E*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h9ba54fac4109ffb1E*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17ha674a28070bf24d4E*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17he9e4df9e082f356aE*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17heea6c8f761634d32E*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h0bdd85cbe177546dE*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h1d7af34f8492d908E*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h515b16c7d5ed84c4E*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h97f0cd8a5cfede55E*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17hb1fdad99904ee8c0E*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17hca83566e5d636c6eE*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17hd2fefee74259c01bE*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17hf4eed9fedd349298E*
   .text._ZN12clap_builder7builder7command7Command16get_matches_from*
   .text._ZN12clap_builder7builder7command7Command3new*
-  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17h0176768b6f7c86dfE*
-  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17h033dfdfc88056092E*
-  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17h3dacdbfb2e1f0739E*
-  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17h7f6525b8ab5a87eaE*
-  .text._ZN12futures_util6stream17futures_unordered27FuturesUn*17hb75d52e61137cf9fE*
+  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17h02e65e995d9449d3E*
+  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17h992224340484e299E*
+  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17ha693cc1eeae8c077E*
+  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17hfc2edf94e9138a1bE*
+  .text._ZN12futures_util6stream17futures_unordered27FuturesUn*17h6fd1cd20c59f5617E*
   .text._ZN12tracing_core10dispatcher8Dispatch3new*
   .text._ZN135_$LT$clap_builder..builder..value_parser..EnumValueParser$LT$E$GT$$u20$as$u20$clap_builder..builder..value_p*
   .text._ZN136_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$GT$$u20$as$u20$core..iter..traits..collect..FromItera*
-  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17h2ea468dbef261832E*
+  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17hf65381e15481278fE*
   .text._ZN137_$LT$alloc..collections..btree..dedup_sorted_iter..DedupSortedIter$LT$K$C$V$C$I$GT$$u20$as$u20$core..iter..t*
   .text._ZN142_$LT$alloc..vec..Vec$LT$T$C$A1$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$alloc..vec..into_it*
-  .text._ZN143_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$a*17hbc7e2890907c090cE*
-  .text._ZN175_$LT$serde_json..value..de..$LT$impl$u20$serde_c*17h1e920c87f927b0afE*
+  .text._ZN143_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$a*17h79a4b4575550fb3cE*
+  .text._ZN175_$LT$serde_json..value..de..$LT$impl$u20$serde_c*17h2010ce2f22f7a588E*
   .text._ZN18tracing_subscriber5layer5Layer14max_level_hint*
   .text._ZN18tracing_subscriber5layer5Layer15with_subscriber*
   .text._ZN18tracing_subscriber5layer5Layer20on_register_dispatch*
   .text._ZN18tracing_subscriber5layer5Layer8on_layer*
   .text._ZN18tracing_subscriber6filter9directive21DirectiveSet$LT$T$GT$3add*
-  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h10331885389ccf8dE*
-  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h3e558026c39da730E*
-  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h6db0d5022c55f795E*
-  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17hb3963e37cd6946daE*
-  .text._ZN3std6thread5local17LocalKey$LT$T$GT$4with*17hc4a7ff663ef0fb07E*
-  .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt*17h9ce141fff7a95a74E*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h1dfa84f0ad4f690cE*
-  .text._ZN4core3ops8function6FnOnce9call_once*17hf81e13d0633fbccbE*
+  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h4b48a3de03f30671E*
+  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h6283025b0aaa221bE*
+  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h728e054f60c76a48E*
+  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17he37b188623f7776aE*
+  .text._ZN3std6thread5local17LocalKey$LT$T$GT$4with*17h67ee2fc1e1578284E*
+  .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt*17hbac8329298f0d839E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h38ffdd375b1aec0dE*
+  .text._ZN4core3ops8function6FnOnce9call_once*17hb6c8fd9f3a4ebee1E*
   .text._ZN4core3ptr101drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$toolspec..runtime..mount..manifest..Entry$GT$$G*
   .text._ZN4core3ptr106drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$*
-  .text._ZN4core3ptr1085drop_in_place$LT$core..iter..adapters..filter..Filter$LT$core..iter..adapters..flatten..FlatMap$LT*
   .text._ZN4core3ptr116drop_in_place$LT$alloc..vec..Vec$LT$indexmap..Bucket$LT$alloc..string..String$C$serde_json..value..*
-  .text._ZN4core3ptr140drop_in_place$LT$futures_util..future..join_all..JoinAll$LT$toolspec..runtime..toolsets..Toolset..t*
+  .text._ZN4core3ptr118drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$alloc..vec..Vec$LT$toolspec..runtime..toolsets.*
   .text._ZN4core3ptr147drop_in_place$LT$$LT$toolspec..serve..mcp..Handler$u20$as$u20$rmcp..handler..server..ServerHandler$*
-  .text._ZN4core3ptr154drop_in_place$LT$$u5b$futures_util..future..maybe_done..MaybeDone$LT$toolspec..runtime..toolsets..T*
   .text._ZN4core3ptr157drop_in_place$LT$alloc..vec..Vec$LT$core..option..Option$LT$$LP$serde_core..private..content..Conte*
   .text._ZN4core3ptr167drop_in_place$LT$tokio_util..sync..cancellation_token..RunUntilCancelledFuture$LT$toolspec..serve..*
   .text._ZN4core3ptr168drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$alloc..vec..into_iter..IntoIter$LT$alloc*
-  .text._ZN4core3ptr170drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$core..result..Result$LT$alloc..vec..Vec$LT$tool*
   .text._ZN4core3ptr173drop_in_place$LT$rmcp..service..server..serve_server_with_ct_inner$LT$toolspec..serve..mcp..Handler*
   .text._ZN4core3ptr174drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$$LP$rmcp..model..ServerNotification$C$core..opt*
   .text._ZN4core3ptr180drop_in_place$LT$$LT$toolspec..serve..mcp..lines..Lines$u20$as$u20$rmcp..transport..Transport$LT$rm*
-  .text._ZN4core3ptr201drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$toolspec..runtime..toolsets..definition..$L*
+  .text._ZN4core3ptr208drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$$u5b$futures_util..future..maybe_done..Mayb*
   .text._ZN4core3ptr211drop_in_place$LT$rmcp..handler..server..$LT$impl$u20$rmcp..service..Service$LT$rmcp..service..serve*
   .text._ZN4core3ptr216drop_in_place$LT$rmcp..handler..server..$LT$impl$u20$rmcp..service..Service$LT$rmcp..service..serve*
   .text._ZN4core3ptr218drop_in_place$LT$alloc..collections..btree..dedup_sorted_iter..DedupSortedIter$LT$$RF$str$C$secrecy*
   .text._ZN4core3ptr221drop_in_place$LT$tokio..sync..mpsc..bounded..Sender$LT$rmcp..model..JsonRpcMessage$LT$rmcp..model..*
   .text._ZN4core3ptr235drop_in_place$LT$rmcp..service..server..serve_server_with_ct$LT$toolspec..serve..mcp..Handler$C$too*
-  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17h019d0afc216fbab3E*
-  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17h9e65499fd253827aE*
+  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17h31356715c5422f10E*
+  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17h538fcb2eb6622aedE*
+  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17h5775dee2b31ae4c4E*
   .text._ZN4core3ptr351drop_in_place$LT$tokio..task..task_local..TaskLocalFuture$LT$core..option..Option$LT$rmcp..model..P*
-  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17h6852b355a5c8d538E*
-  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17h9dd2fa70343c6769E*
-  .text._ZN4core3ptr389drop_in_place$LT$core..iter..adapters..map..Map$LT$core..iter..adapters..flatten..Flatten$LT$core..*
+  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17h38411f70b51612f4E*
+  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17h9ed370056ec19794E*
+  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17hcf13c111f95887bdE*
   .text._ZN4core3ptr40drop_in_place$LT$tracing..span..Span$GT$*
   .text._ZN4core3ptr44drop_in_place$LT$rmcp..model..tool..Tool$GT$*
   .text._ZN4core3ptr46drop_in_place$LT$rmcp..model..ServerResult$GT$*
@@ -641,6 +647,7 @@ SECTIONS {
   .text._ZN4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$*
   .text._ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$*
   .text._ZN4core3ptr542drop_in_place$LT$futures_util..future..future..catch_unwind..CatchUnwind$LT$core..panic..unwind_saf*
+  .text._ZN4core3ptr54drop_in_place$LT$toolspec..serve..options..Command$GT$*
   .text._ZN4core3ptr56drop_in_place$LT$rmcp..model..PaginatedRequestParams$GT$*
   .text._ZN4core3ptr57drop_in_place$LT$rmcp..model..InitializeRequestParams$GT$*
   .text._ZN4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$*
@@ -661,17 +668,18 @@ SECTIONS {
   .text._ZN4core3ptr95drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$toolspec..runtime..toolsets..Target$GT$$GT$*
   .text._ZN4core3ptr96drop_in_place$LT$$u5b$http..header..map..Bucket$LT$http..header..value..HeaderValue$GT$$u5d$$GT$*
   .text._ZN4core3ptr96drop_in_place$LT$rmcp..service..NotificationContext$LT$rmcp..service..server..RoleServer$GT$$GT$*
+  .text._ZN4core3ptr973drop_in_place$LT$core..iter..adapters..filter..Filter$LT$core..iter..adapters..flatten..FlatMap$LT$*
   .text._ZN4core3ptr97drop_in_place$LT$alloc..vec..Vec$LT$$LP$$RF$str$C$toolspec..runtime..toolsets..Target$RP$$GT$$GT$*
   .text._ZN4core3ptr98drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..parser..matches..matched_arg..MatchedArg$GT$$GT$*
   .text._ZN4core3ptr99drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$clap_builder..util..any_value..AnyValue$GT$$GT$*
   .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h05e52b8038511609E*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h1c4fc222f69315f3E*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h5399ae7bd82b8a53E*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h68a6d2f556484f5bE*
-  .text._ZN4core4hash11BuildHasher8hash_one*17haa65c0440d5fd86eE*
-  .text._ZN4core5slice4sort6shared9smallsort25insertion_sort_s*17heb233f32a2feea86E*
-  .text._ZN4core5slice4sort6shared9smallsort25insertion_sort_s*17hfd6e362fa1d01c41E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h019bfef2f0dc871cE*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h2a184c8f5a4a2540E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h5f54859d265001feE*
+  .text._ZN4core4hash11BuildHasher8hash_one*17he6d8bfc4dc152b19E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17he9c13e9648ea9697E*
+  .text._ZN4core5slice4sort6shared9smallsort25insertion_sort_s*17h232e53349180673cE*
+  .text._ZN4core5slice4sort6shared9smallsort25insertion_sort_s*17hb6beff1cba5c9ab4E*
   .text._ZN4http6header3map15hash_elem_using*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$11try_reserve*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$15try_reserve_one*
@@ -679,7 +687,7 @@ SECTIONS {
   .text._ZN4rmcp5model12capabilities1_102_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..capabilities..S*
   .text._ZN4rmcp5model12capabilities34ServerCapabilitiesBuilder$LT$S$GT$5build*
   .text._ZN4rmcp5model14Implementation3new*
-  .text._ZN4rmcp5model1_109_$LT$impl$u20$serde_core..ser..Seri*17h14c13a2b6ab39dd1E*
+  .text._ZN4rmcp5model1_109_$LT$impl$u20$serde_core..ser..Seri*17hb4e72c027fc8432eE*
   .text._ZN4rmcp5model1_82_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..ServerResult$GT$9serialize*
   .text._ZN4rmcp5model1_84_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..Implementation$GT$9serialize*
   .text._ZN4rmcp5model4tool1_80_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..tool..Tool$GT$9serialize*
@@ -689,138 +697,155 @@ SECTIONS {
   .text._ZN4rmcp7handler6server13ServerHandler14on_initialized*
   .text._ZN4rmcp7handler6server21validate_request_meta*
   .text._ZN4rmcp7handler6server95_$LT$impl$u20$rmcp..service..Service$LT$rmcp..service..server..RoleServer$GT$$u20$for$u20*
-  .text._ZN4rmcp7service11serve_inner*17he9bfd5369c868562E*
-  .text._ZN4rmcp7service11serve_inner28_$u7b$$u7b$closure$u7d$*17heca68e81113c7f4dE*
+  .text._ZN4rmcp7service11serve_inner*17hdf992e9c4d869a2bE*
+  .text._ZN4rmcp7service11serve_inner28_$u7b$$u7b$closure$u7d$*17hcdd7d00ed5875928E*
   .text._ZN4rmcp7service13Peer$LT$R$GT$13set_peer_info*
   .text._ZN4rmcp7service13Peer$LT$R$GT$3new*
   .text._ZN4rmcp7service13Peer$LT$R$GT$9peer_info*
   .text._ZN4rmcp7service27RunningService$LT$R$C$S$GT$7waiting28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN4rmcp7service6server26serve_server_with_ct_inner28_$u7b$$u7b$closure$u7d$$u7d$*
-  .text._ZN50_$LT$T$u20$as$u20$alloc..string..SpecExtendStr$GT*17hd8648e9b06c096baE*
-  .text._ZN5alloc11collections5btree6append178_$LT$impl$u20$al*17h0c020f3065ed45b2E*
+  .text._ZN50_$LT$T$u20$as$u20$alloc..string..SpecExtendStr$GT*17he4cd4c085e1fb90cE*
+  .text._ZN5alloc11collections5btree6append178_$LT$impl$u20$al*17h3c7cdfdb640e2d5aE*
   .text._ZN5alloc11collections5btree6search142_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V*
-  .text._ZN5alloc3str17join_generic_copy*17hd25b7f86ad3b576bE*
-  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice*17h2bf23b6ece0730b1E*
+  .text._ZN5alloc3str17join_generic_copy*17h94db8f4fc8b5649aE*
+  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice*17h3e9e3cbb06bd9214E*
   .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$17extend_from_slice*
   .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$8dedup_by*
-  .text._ZN5alloc3vec16in_place_collect108_$LT$impl$u20$alloc.*17ha7941311f8d0d2a0E*
-  .text._ZN5alloc3vec16in_place_collect18from_iter_in_place*17h3e1b0f65ba61e4f0E*
+  .text._ZN5alloc3vec16in_place_collect108_$LT$impl$u20$alloc.*17h3fc86899c52f461eE*
+  .text._ZN5alloc3vec16in_place_collect18from_iter_in_place*17h828bd6815f86bb37E*
   .text._ZN5alloc3vec9from_elem*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h48fa03900e27b6cfE*
-  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17h01ff311d07dbfce3E*
-  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17h02e8879ea7e1ddc2E*
-  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17hfbdcd22ed81ce30cE*
-  .text._ZN5tokio4sync4mpsc4chan7channel*17ha445b399801d51c5E*
-  .text._ZN5tokio4sync4mpsc4chan7channel*17hb2f5abb238465714E*
-  .text._ZN5tokio4sync4mpsc4chan7channel*17he3501c0e55fb6125E*
-  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17h050b9e56e0501eb6E*
-  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17hb89e4678fbb60fa0E*
-  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17hdb6c2f779701b02bE*
-  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$4push*17h59399a28fcbff1ecE*
-  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$4push*17h84ed6519280585b1E*
-  .text._ZN5tokio4sync4mpsc7bounded15Sender$LT$T$GT$4send28_$u*17hc1d97a07f10fe9bdE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h1fe6146ba5490c28E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h7c8a0a8c80edac2eE*
+  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17h0086f703be000bb8E*
+  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17h2346d163878aa1c1E*
+  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17hfea26ea3efde99e6E*
+  .text._ZN5tokio4sync4mpsc4chan7channel*17h05b0b001ee30b343E*
+  .text._ZN5tokio4sync4mpsc4chan7channel*17h8bf4046cd3457cc4E*
+  .text._ZN5tokio4sync4mpsc4chan7channel*17h8ca9974c6b51b33eE*
+  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17h6db02c692a8c219eE*
+  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17hb3c1dc0c8bed4e3aE*
+  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17hf5dfc0dfebfc4791E*
+  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$4push*17h1a5b8457adfeecc0E*
+  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$4push*17h72e83cb442657cceE*
+  .text._ZN5tokio4sync4mpsc7bounded15Sender$LT$T$GT$4send28_$u*17h8712be5e2310ee56E*
   .text._ZN5tokio4sync4mpsc9unbounded26UnboundedReceiver$LT$T$GT$8try_recv*
-  .text._ZN5tokio4task5spawn5spawn*17h02cf63ba289208bbE*
-  .text._ZN5tokio4task5spawn5spawn*17h1147d2099de9cfcaE*
-  .text._ZN5tokio4task5spawn5spawn*17h2982d40db1bf5f80E*
-  .text._ZN5tokio4task5spawn5spawn*17h3344a530eeaed30eE*
-  .text._ZN5tokio4task5spawn5spawn*17hc4810ea22b466799E*
-  .text._ZN5tokio4task5spawn5spawn*17he3c6fcc7c0ab5395E*
+  .text._ZN5tokio4task5spawn5spawn*17h0bb21b414cdb72b8E*
+  .text._ZN5tokio4task5spawn5spawn*17h4942f4640c4df895E*
+  .text._ZN5tokio4task5spawn5spawn*17h5abc3f42ed704781E*
+  .text._ZN5tokio4task5spawn5spawn*17h6d98b75e980dca3cE*
+  .text._ZN5tokio4task5spawn5spawn*17h73a0f7f8c695de9aE*
+  .text._ZN5tokio4task5spawn5spawn*17ha293d4b8ba5a0658E*
   .text._ZN5tokio4task8join_set16JoinSet$LT$T$GT$14poll_join_next*
   .text._ZN5tokio4task8join_set16JoinSet$LT$T$GT$6insert*
   .text._ZN5tokio4util12sharded_list19ShardGuard$LT$L$GT$4push*
+  .text._ZN5tokio4util17idle_notified_set16drop_entry_waker*
   .text._ZN5tokio4util17idle_notified_set17clone_entry_waker*
+  .text._ZN5tokio4util17idle_notified_set17wake_entry_by_ref*
+  .text._ZN5tokio4util17idle_notified_set18ListEntry$LT$T$GT$11wake_by_ref*
   .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$11insert_idle*
   .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$12pop_notified*
-  .text._ZN5tokio7runtime4task3raw15try_read_output*17h26a0bcaf818175b9E*
-  .text._ZN5tokio7runtime4task3raw17drop_abort_handle*17h774bab743a8d0f10E*
-  .text._ZN5tokio7runtime4task3raw4poll*17h6f43a2e3349e4934E*
-  .text._ZN5tokio7runtime4task3raw4poll*17h732aef0f28dee644E*
-  .text._ZN5tokio7runtime4task3raw4poll*17h95258a3cc9fbe78dE*
-  .text._ZN5tokio7runtime4task3raw4poll*17hae5837974bcbbd69E*
-  .text._ZN5tokio7runtime4task3raw4poll*17hdcb2a62268791952E*
+  .text._ZN5tokio4util17idle_notified_set29EntryInOneOfTheLists$LT$T$GT$6remove*
+  .text._ZN5tokio7runtime4task3raw15try_read_output*17h75371f4144fc8f1cE*
+  .text._ZN5tokio7runtime4task3raw15try_read_output*17hdb301900decd5b58E*
+  .text._ZN5tokio7runtime4task3raw17drop_abort_handle*17h3cb4a3c39c8c0bcaE*
+  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*17ha845a6fc984cb3e9E*
+  .text._ZN5tokio7runtime4task3raw4poll*17h35d6c783cf4eb432E*
+  .text._ZN5tokio7runtime4task3raw4poll*17h3e080a8c132215e1E*
+  .text._ZN5tokio7runtime4task3raw4poll*17h76987599385d088bE*
+  .text._ZN5tokio7runtime4task3raw4poll*17had52c1bb0a1befc5E*
+  .text._ZN5tokio7runtime4task3raw4poll*17hc8492bc617ec7085E*
+  .text._ZN5tokio7runtime4task3raw4poll*17hf3ab0664707f6f55E*
+  .text._ZN5tokio7runtime4task3raw7dealloc*17h9986365c67f85dcbE*
   .text._ZN5tokio7runtime4task3raw8schedule*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h70656bbe575c7deeE*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17ha8877ef5630b114cE*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17ha9268685cc2cadddE*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hb06009b475a97e14E*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hba2bf5ea8c20bebcE*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hc5f51c1d6857d31eE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h10425422a1f37297E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h3066e77e7f8fa74dE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h648b23de3f92953bE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h80ce2590cc175f54E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17hb0f9044ce68035dbE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h3897962085fb26a2E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17hfdf8fda7d8ede214E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h02b178483a46414dE*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h2939f6aa747e678cE*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h546e500c35bdacd0E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h884ce2a172f87ad7E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hc0957293d8b5e3e9E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hf731128125042d9eE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h13bee6d17c5f8f0fE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h51631707134fe0bdE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h69293a9efb23157fE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h8671500203c3146cE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h8a39145481f9c1a9E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h9eba4ecd43916af0E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h19a5350fc06bc430E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h93ca199f85f498a7E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17he26c81308713117cE*
   .text._ZN5tokio7runtime4task4list19OwnedTasks$LT$S$GT$10bind_inner*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h822a65bf5ad5cb8fE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h3143b180af904692E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h40da76353d37db81E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h6b7cad0923113196E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h8e2a56e22b2b7c39E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hf0c4eee7d512d15bE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h34ed8edd5d5c9869E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h357e4da6c4b19aabE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h7f3e41a1b333f3e7E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h95c3c3353286aaf2E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21*17hd475d80545eaa5a7E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h11291ba35b1c70abE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h18757be37ae90f38E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h242e17b89972bafeE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h675151556f93ee84E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h863ac19b639e22aeE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hedf2f8ae2cde5a74E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h2808b75bc0f1b377E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h324f3c008510c24bE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17hcc4fd8038ce01f14E*
   .text._ZN5tokio7runtime7context6scoped15Scoped$LT$T$GT$3set*
   .text._ZN5tokio7runtime7context7runtime13enter_runtime*
   .text._ZN5tokio7runtime7runtime7Runtime8block_on*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h05f609fa19184bcaE*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h0ce3dfc246cf2102E*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h1edc061fc7f9f976E*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h5216fa9126f6bc8dE*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h67da20023d33756cE*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17he8d4418937ddbac0E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h1a40682c1070e720E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h42a24487e582d396E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h8abcda7d2d65e7d9E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hb292476cc3ba069cE*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hcec1dd4f51dacbbbE*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hf93bace2f9f2a448E*
   .text._ZN5tokio7runtime9scheduler14current_thread7Context5enter*
   .text._ZN5tokio7runtime9scheduler14current_thread9CoreGuard8block_on*
   .text._ZN66_$LT$alloc..borrow..Cow$LT$B$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN66_$LT$rmcp..model..Implementation$u20$as$u20$core..clone..Clone$GT$5clone*
-  .text._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..d*17h9cc09bd78c805b4eE*
+  .text._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..d*17h6c38bba322f5e0beE*
   .text._ZN70_$LT$serde_json..read..SliceRead$u20$as$u20$serde_json..read..Read$GT$17end_raw_buffering*
   .text._ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write*
-  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17h2cbc6411f2a252a4E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h0dbb6864eb8553ebE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h0f046a826ebdcbc8E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h12263bf4e1869164E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h1d0b351ac91aac09E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h210abf3eac143c34E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h25834a41c31c37e6E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h39cbe7f8501f76a0E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h4a5b32783ef4b08dE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h8a646358d517b29eE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17ha4f60f891b6432adE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hab03d3c3d87a75bfE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hb0174b6811e96125E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hc1b1d52b702e6fc1E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hc2e6528b0d660685E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hce65d8bc3fd94b44E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17heebb9b19b081ef9fE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hf5e60c22245b4c95E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hf9209bae7c4898a8E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hff5fa62e1b6c1762E*
+  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17he970202a28432361E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h0b83b9f887a644ccE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h14c496c31326bf32E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h1ad3ff5416a0a152E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h227d98a46e6e14faE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h24e0fe2bf961e2f6E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h423873db43dcafb1E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h47b8416dab24526fE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h54b8501d09aeedeeE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h85e29ccb56daba6aE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h8d07ca32c998eb98E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h9bc7ed1cc44446efE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hb32ebfa765d9f2c2E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hb6c57ffca41274caE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hc00076b4aa7e68caE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hc3a11e5e61b9ee6eE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hc84be5cad9fe3ea7E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hece2ef3942510c31E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hfc95ca81a511be94E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hff53d528d30ca345E*
   .text._ZN73_$LT$indexmap..inner..Core$LT$K$C$V$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN74_$LT$rmcp..model..NumberOrString$u20$as$u20$serde_core..ser..Serialize$GT$9serialize*
   .text._ZN75_$LT$$u5b$T$u5d$$u20$as$u20$alloc..slice..SpecCloneIntoVec$LT$T$C$A$GT$$GT$10clone_into*
-  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h22adc6ae2f24ea6aE*
-  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h32947cb47fec0c45E*
-  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h9649172439f84969E*
-  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17hc9c6468703745f90E*
-  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17hdd76ad6e19d9e809E*
+  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h22a2fb1a2f91bcefE*
+  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h910f9648d5e3cbefE*
+  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17ha1ef8ee82be515c2E*
+  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17hc403f4351451da09E*
+  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17hd4c12f7615f0c114E*
   .text._ZN75_$LT$rmcp..model..InitializeRequestParams$u20$as$u20$core..clone..Clone$GT$5clone*
-  .text._ZN75_$LT$rmcp..model..NumberOrString$u20$as$u20$serde*17h8f3af32697b6f976E*
+  .text._ZN75_$LT$rmcp..model..NumberOrString$u20$as$u20$serde*17h3fd90b0c94dd0813E*
   .text._ZN76_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$10clone_from*
-  .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serd*17h15f718743627631fE*
+  .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serd*17h198d4774441e2aceE*
   .text._ZN76_$LT$toolspec..serve..options..Cli$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN76_$LT$toolspec..serve..web..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN77_$LT$toolspec..serve..http..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN79_$LT$tokio..sync..rwlock..RwLock$LT$T$GT$$u20$as$u20$core..default..Default$GT$7default*
   .text._ZN79_$LT$toolspec..serve..options..Limits$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
-  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h10d11b665b9957a4E*
-  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h273c60975e4c6058E*
-  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17h613efb5995fe36aeE*
-  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17h6f3aa0ede1b19e09E*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h28238b61df80ee19E*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h86d7fec8b7320b35E*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17hab7316f576ae697eE*
+  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17h612c3e6ca52ce826E*
+  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17hfd2bc6826a7b7f88E*
   .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u20$serde_core..de..MapAccess$GT$13next_key_seed12has_next_key*
   .text._ZN80_$LT$serde_json..de..SeqAccess$LT$R$GT$$u20$as$u20$serde_core..de..SeqAccess$GT$17next_element_seed16has_next*
+  .text._ZN80_$LT$toolspec..serve..console..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN80_$LT$toolspec..serve..options..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN84_$LT$rmcp..model..capabilities..ClientCapabilities$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN85_$LT$tokio..net..unix..pipe..Sender$u20$as$u20$tokio..io..async_write..AsyncWrite$GT$10poll_flush*
@@ -830,16 +855,16 @@ SECTIONS {
   .text._ZN86_$LT$toolspec..serve..options..Command$u20$as$u20$clap_builder..derive..Subcommand$GT$14has_subcommand*
   .text._ZN86_$LT$toolspec..serve..options..Command$u20$as$u20$clap_builder..derive..Subcommand$GT$19augment_subcommands*
   .text._ZN86_$LT$toolspec..serve..web..Options$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut*
-  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17h6659a40c558c3d3dE*
-  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17ha465dfeb3877cf0fE*
-  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17hf9fd956396b7b18eE*
+  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17h8cbb2a89334bf519E*
+  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17hacacc4f48520d332E*
+  .text._ZN87_$LT$toolspec..serve..commands..pick..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN87_$LT$toolspec..serve..http..Options$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut*
   .text._ZN88_$LT$toolspec..serve..commands..audit..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN89_$LT$toolspec..serve..options..Limits$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_m*
   .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$10push_entry*
-  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h29382c9db25d367bE*
-  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h7c8d533e87614c1cE*
-  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve*17hc3fc60eae02b634bE*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h3fad8f2ea62884dfE*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h8e690375b67f633bE*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve*17h72eecfe17d5e2a28E*
   .text._ZN8toolspec5serve12interruption*
   .text._ZN8toolspec5serve14stop_on_signal*
   .text._ZN8toolspec5serve3mcp5lines5Lines3new*
@@ -856,9 +881,9 @@ SECTIONS {
   .text._ZN8toolspec5serve5setup6server28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN8toolspec5serve7options6switch*
   .text._ZN8toolspec5serve7options7seconds*
-  .text._ZN8toolspec7runtime4json7to_text*17h35c9e679071c49bfE*
-  .text._ZN8toolspec7runtime4mask6Masker3add*17h37434b5b540e5deaE*
-  .text._ZN8toolspec7runtime4mask6Masker3add*17h6361399d2a8b77e4E*
+  .text._ZN8toolspec7runtime4json7to_text*17h0b99025d7e03a1ddE*
+  .text._ZN8toolspec7runtime4mask6Masker3add*17h30151670646cef42E*
+  .text._ZN8toolspec7runtime4mask6Masker3add*17hae149933055ef990E*
   .text._ZN8toolspec7runtime4mask6Masker6extend*
   .text._ZN8toolspec7runtime4text7excerpt*
   .text._ZN8toolspec7runtime4text8one_line*
@@ -877,6 +902,7 @@ SECTIONS {
   .text._ZN8toolspec7runtime7backend8settings8Settings7secrets*
   .text._ZN8toolspec7runtime7backend8settings8named_in*
   .text._ZN8toolspec7runtime7backend8settings9templates*
+  .text._ZN8toolspec7runtime8throttle8Throttle3new*
   .text._ZN8toolspec7runtime8toolsets10definition51_$LT$impl$u20$toolspec..runtime..server..Server$GT$11definitions28_$u7b*
   .text._ZN8toolspec7runtime8toolsets10definition51_$LT$impl$u20$toolspec..runtime..server..Server$GT$13tools_in_view28_$u*
   .text._ZN8toolspec7runtime8toolsets10definition53_$LT$impl$u20$toolspec..runtime..toolsets..Target$GT$10definition*
@@ -887,56 +913,58 @@ SECTIONS {
   .text._ZN90_$LT$toolspec..serve..commands..approve..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN90_$LT$toolspec..serve..options..Command$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_*
   .text._ZN90_$LT$toolspec..serve..options..Options$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h880e617841c066ceE*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17hf962f46221b7267aE*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h0875dd0a2c339316E*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h2e1491e81c012418E*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17hd4a343175ae7def5E*
+  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h049bf55cdc56755cE*
+  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17hb8dd51c702821c2eE*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h1ad141e5a10aeb61E*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h32056425b500da28E*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h544ac5805aadfad9E*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h85a6292bef0eb379E*
   .text._ZN94_$LT$tokio..io..util..write_all..WriteAll$LT$W$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN95_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..FromIterator$LT$char$GT$$GT$9from_iter*
-  .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$*17ha02dba74b1082796E*
-  .text._ZN97_$LT$futures_util..future..join_all..JoinAll$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
-  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h9a3f19ff688df782E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h06bc4052f36bda05E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h1e257477356fe624E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h24c3d3f5209fb726E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h3a26dbfe00908c63E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h49c156019b2abe70E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17ha2ff8c5fb01b85e8E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hd1ed81a39f52f9f6E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17he2f9919fdcdc8069E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17he3f2080cda9afe5bE*
+  .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$*17h0ad2f07fde35df3eE*
+  .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$*17he37808f85d7d7b95E*
+  .text._ZN97_$LT$futures_util..future..join_all..JoinAll$LT$F*17hc00a40c17b681562E*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h9f3c994436c22ea2E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h21d4d2c8c33409a9E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h5fab86358c4a07b2E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h6d555704de548c1bE*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h833a2531ab9a3506E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h9f9df050f3016c94E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hc1fb013d523add89E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hcacedff0143b4cd7E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hd8108e1db37edba7E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hffed97168cd10bd1E*
   .text._ZN98_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$RF$str$GT$$GT$9from_iter*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h1ed77ec48a04b982E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h2423291a3604b0c3E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h2785b4589308fa57E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h3081e8ad3093c375E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h5c52b9cf2b25f404E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h73e542bbbcb89fb2E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h815ef24fd7672d3bE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h932f788dd5d148c0E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h9a5421f74eea5a04E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hacdb0746ac88df20E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hd7c5264431e2b699E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17he9a1341eaf484a74E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hfdb8ecb311436d33E*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h3963a013b223ea4cE*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17hc5f343866ffd702aE*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17hd54d16aa3815fa90E*
-  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h8ab942de8ea7a390E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h05b7399b31234d42E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h24f35675eead3b34E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h2bcbdd199479eff5E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h317318e9d9edbefcE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h3352d9ce23618aa6E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h340d576ed9b8601bE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h3ba967cb852321fbE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h49a66fc6f6698abdE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h4a33c6b37526cceaE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h898059726c57c811E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17haa715f12a319824bE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17he32a4ae20bbf19f1E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17heeead923bf70167bE*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h0afcd217f52373b1E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h484506147865c645E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h9417462c079c930aE*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17ha661c0126c2dbc36E*
   .text._ZN9hashbrown3raw13RawTableInner22fallible_with_capacity*
-  .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$12remove_entry*17h4b5f54ade571c08aE*
+  .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$12remove_entry*17h6fbbbda012459242E*
   .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$16with_capacity_in*
-  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17h20b8aa13a541fc78E*
-  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17ha063e8739bcd7344E*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h0367259503eb60ceE*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h10540c41467457adE*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h2d0ba6e55c181b40E*
+  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17h4d2413c9bc8f85b3E*
+  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17he607d1fb732a0c23E*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h0418ab52b2ea27abE*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h22a904d22885b8bbE*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h2ed3b35b38faed53E*
   .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
   .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h318c76c3cdb3af41E*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h4d11098ccadebf5aE*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17hed3bb62c9d10b139E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h76d5f31f8bdc0091E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h9d8b00dc67106566E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17hd9bdad0fd42fd976E*
 )
 *libtower_http-*.rlib:*(
   .text._RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
@@ -1034,42 +1062,34 @@ SECTIONS {
   .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$u20$serde_core..ser..SerializeStruct$GT$3end*
   .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$16with_capacity_in*
 )
-*libtokio-*.rlib:*(
-  .text._ZN5tokio7runtime4task3raw7RawTask21drop_join_handle_slow*
-  .text._ZN5tokio7runtime4task3raw7RawTask7dealloc*
-  .text._ZN5tokio7runtime4task5state5State33transition_to_join_handle_dropped*
-  .text._ZN5tokio7runtime4task7harness9wake_join*
-)
 *libtoolspec-*.rlib:*(
   .text._ZN100_$LT$rmcp..model..JsonRpcMessage$LT$Req$C$Resp$C$Noti$GT$$u20$as$u20$serde_core..de..Deserialize$GT$11deseri*
   .text._ZN102_$LT$serde..private..de..content..MapRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..MapAccess$GT$15next*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h00cc3f4771deba2fE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h7caea1388346e1b5E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h8857b965d188cf1eE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h8992bae9623f7bcfE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h9e82180a28b9eb5eE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h9fbbb77642cac17bE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17haba730a92dc883abE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hb4fe00446889a70bE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hc47d5d73cbf2dd20E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hdad530b115d6bdb7E*
-  .text._ZN10serde_core2de12Deserializer24__deserialize_conten*17h5ff8aef1956982b7E*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17ha80147e3a9dc9778E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h12e0013e2596faa6E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h2ac268bde736802aE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h53fa7e6454918c6eE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h7f3b54f275829d0fE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h83453c2603f55c71E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17ha0fc0f8384128183E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hbb13b79fc6247c8eE*
-  .text._ZN10serde_json2de10from_slice*17hd00514b5d5733d88E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h00e3f4287013ae0cE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h0382895adec86f60E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h12a0dfb626c14d7eE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h32fbbe16118ee43bE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h45bf903d43d0ab3cE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h62b5fe15631512b0E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h78a2f8b6d510c6b6E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17ha8db5ff36e3704d2E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17haf645208bf06d1edE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hde65829ad0bdb277E*
+  .text._ZN10serde_core2de12Deserializer24__deserialize_conten*17h9eab76bc8e61a440E*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17he24e5939544bc161E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h34c472788ee348b3E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h382bc64800e8ae78E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h45cfa6b4ff87915fE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h4ca23b4ee4946b14E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h6edf8ad838a889aaE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hd72e897cdbe286cdE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17he8b0fadb3249889dE*
+  .text._ZN10serde_json2de10from_slice*17h02a4a00f672c1d19E*
   .text._ZN150_$LT$$LT$rmcp..model..JsonRpcMessageShape$u20$as$u20$serde_core..de..Deserialize$GT$..deserialize..ShapeVisi*
-  .text._ZN175_$LT$serde_json..value..de..$LT$impl$u20$serde_c*17ha5896758168eb33cE*
-  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17hb4206e4e824897eeE*
+  .text._ZN175_$LT$serde_json..value..de..$LT$impl$u20$serde_c*17hb205d0139e1fe494E*
+  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17hecb1a2a438f8cdd2E*
   .text._ZN4core3ptr102drop_in_place$LT$core..result..Result$LT$rmcp..model..ClientRequest$C$serde_json..error..Error$GT$$*
   .text._ZN4core3ptr129drop_in_place$LT$alloc..vec..Vec$LT$$LP$serde_core..private..content..Content$C$serde_core..private*
-  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17hf05d4449a6b42274E*
-  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17h6d8a250fdb6e5c62E*
   .text._ZN4core3ptr45drop_in_place$LT$serde_json..value..Value$GT$*
   .text._ZN4core3ptr48drop_in_place$LT$rmcp..model..DiscoverResult$GT$*
   .text._ZN4core3ptr50drop_in_place$LT$rmcp..model..meta..MetaObject$GT$*
@@ -1077,49 +1097,31 @@ SECTIONS {
   .text._ZN4rmcp5model10serde_impl20extensions_with_meta*
   .text._ZN4rmcp5model1_80_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..CacheScope$GT$9serialize*
   .text._ZN4rmcp5model1_84_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..ClientRequest$GT$11deserializ*
-  .text._ZN4rmcp5model4meta1_86_$LT$impl$u20$serde_core..ser..*17he77e2138d774535fE*
-  .text._ZN4rmcp5model9extension10Extensions6insert*17hffeaf69406581338E*
+  .text._ZN4rmcp5model4meta1_86_$LT$impl$u20$serde_core..ser..*17hd5e122fecdd0b442E*
+  .text._ZN4rmcp5model9extension10Extensions6insert*17h56ee03577c389ea8E*
   .text._ZN4rmcp7handler6server13ServerHandler8discover*
-  .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClon*17h957abd182bf0a199E*
-  .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClon*17hf200e16d87e0c53aE*
-  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h2e65b4e43bea35c7E*
-  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h3254bec1c3d283b4E*
-  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h94bf2e1723759b4cE*
-  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17hee091de2641f3106E*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h066e33fb364c5314E*
-  .text._ZN5tokio4util17idle_notified_set16drop_entry_waker*
-  .text._ZN5tokio4util17idle_notified_set17wake_entry_by_ref*
-  .text._ZN5tokio4util17idle_notified_set18ListEntry$LT$T$GT$11wake_by_ref*
-  .text._ZN5tokio4util17idle_notified_set29EntryInOneOfTheLists$LT$T$GT$6remove*
-  .text._ZN5tokio7runtime4task3raw15try_read_output*17h198ab64ca529d50cE*
-  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*17h960d174515666e2aE*
-  .text._ZN5tokio7runtime4task3raw4poll*17h4b8a8e61ef87ab1cE*
-  .text._ZN5tokio7runtime4task3raw7dealloc*17hcd9c6c9b428d97f1E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h3e2544b5a8cbf6aeE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17hb61979724c2457d7E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h1f56d1dfdf85e588E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21*17h1958051259e34535E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h5beb596af2b7b7e9E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h6e258491e9f9e215E*
-  .text._ZN75_$LT$rmcp..model..NumberOrString$u20$as$u20$serde*17hf9ba662537cd20a2E*
+  .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClon*17h6553a9c610c45de5E*
+  .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClon*17h9c2069ad69fbfe9dE*
+  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h28628aa4a2b5c32dE*
+  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h5d485d7552511e66E*
+  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h7a94cc2b905071c6E*
+  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h973e6a1a862ca7c7E*
+  .text._ZN75_$LT$rmcp..model..NumberOrString$u20$as$u20$serde*17hd97e9c775e2d3d0fE*
   .text._ZN78_$LT$rmcp..model..JsonRpcVersion2_0$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN78_$LT$rmcp..model..PingRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
-  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17hbb04dd527c9e4243E*
-  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17h423ff0f1d2c0a051E*
+  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17hc5cf63fdce3c429dE*
   .text._ZN80_$LT$serde_json..value..de..KeyClassifier$u20$as$u20$serde_core..de..Visitor$GT$9visit_str*
   .text._ZN82_$LT$rmcp..model..DiscoverRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN83_$LT$rmcp..model..InitializeResultMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
-  .text._ZN87_$LT$serde..private..de..content..ContentVisitor$*17hc772f71209de1173E*
-  .text._ZN87_$LT$serde..private..de..content..ContentVisitor$*17hf9293428b5deb6a1E*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h4ddef187ea6f052aE*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h561dc6037b37cd81E*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h8debedd1ed1e6068E*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17haf4bc66697fd3730E*
-  .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$*17h853f28f4c240e49bE*
-  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h4226d7e1a45bfacbE*
-  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17he698c7191e7a0a91E*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h2ca77fe1b20bda15E*
-  .text.unlikely._ZN66_$LT$serde_json..error..Error$u20$as$u20*17h094daca12a51f130E*
+  .text._ZN87_$LT$serde..private..de..content..ContentVisitor$*17h19d76f66f2f6241eE*
+  .text._ZN87_$LT$serde..private..de..content..ContentVisitor$*17h57b8b7df4fd3bdc8E*
+  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h907d68483acbb305E*
+  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17hed97770a152acc46E*
+  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17hf643921a79ba5567E*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h7aeb57a2247782f2E*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h9a87dded54e96416E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17hf924d827dfa91c69E*
+  .text.unlikely._ZN66_$LT$serde_json..error..Error$u20$as$u20*17h107423692242d619E*
 )
 *libaho_corasick-*.rlib:*(
   .text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl*
@@ -1299,6 +1301,10 @@ SECTIONS {
   .text._ZN84_$LT$hyper_util..client..legacy..timer..Timer$u20$as$u20$hyper..rt..timer..Timer$GT$3now*
   .text._ZN99_$LT$hyper_util..client..legacy..client..ResponseFuture$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one*
+  .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
+)
+*libmatchit-*.rlib:*(
   .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one*
   .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
 )
@@ -1705,35 +1711,37 @@ SECTIONS {
 *libtoolspec-*.rlib:*(
   .text._RNvXs_NtNt*4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
   .text._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h328fc79ec3fa5127E*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h3b9ab87c39d5a18eE*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17he39f383c2d22e2ebE*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h4351513bda296d7fE*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h6aaf658868c0f4beE*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17he695780ef31a2891E*
-  .text._ZN10serde_core3ser10Serializer11collect_seq*17h0c078e9a28c9fd58E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h548173aa9cd50cceE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hd9c936d1df1fdbe8E*
-  .text._ZN10serde_json2de10from_trait*17h24b122995230851eE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hb0161488254088d1E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17heb0c2f31ba3b7e11E*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h0b696e03dae4f2d4E*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h49ce567fe3ffdf1aE*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17hc389ccb2ed4f7735E*
+  .text._ZN10serde_core3ser10Serializer11collect_seq*17h6c6f6434fadd1d30E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h164daaed10ee10eaE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h17879d62f4ee7b83E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h5b2620263cfd87feE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hdca8ddf3a171f503E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hf679824d46d97046E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hf89968e8d67c3295E*
+  .text._ZN10serde_json2de10from_trait*17h98605fb16154eeecE*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$14ignore_integer*
-  .text._ZN10serde_json2de8from_str*17h4322e8d952fb8bf5E*
-  .text._ZN10serde_json2de8from_str*17h51a4832a05d36357E*
-  .text._ZN10serde_json2de8from_str*17ha7ad0a407705b32cE*
-  .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..s*17hcef88ba3b31c2c77E*
+  .text._ZN10serde_json2de8from_str*17h3981601541c41a44E*
+  .text._ZN10serde_json2de8from_str*17h65d84b50064a6834E*
+  .text._ZN10serde_json2de8from_str*17h7e4c7543d5fefa5fE*
+  .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..s*17h176a3be88e27c0acE*
   .text._ZN10serde_json5value5Value9is_object*
-  .text._ZN10serde_json5value8to_value*17h1c3b028b50020849E*
-  .text._ZN113_$LT$core..ops..try_trait..Wrapped$LT$T$C$A$C$F$*17hc64ede32ea954763E*
-  .text._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterat*
-  .text._ZN117_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17h7a0648d6900039d1E*
-  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17hac2379b02bd00f90E*
-  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17hf8ff8b6daefeafb3E*
-  .text._ZN129_$LT$$u5b$core..mem..maybe_uninit..MaybeUninit$L*17hbaec2f774fc8474bE*
+  .text._ZN10serde_json5value8to_value*17h5cf035bbc98217a7E*
+  .text._ZN10serde_json5value8to_value*17hedac9d8f153e0133E*
+  .text._ZN113_$LT$core..ops..try_trait..Wrapped$LT$T$C$A$C$F$*17h3ee94e7ad7794f81E*
+  .text._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I*17h93db32a110b33f35E*
+  .text._ZN117_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17haac3bde1f6d9770bE*
+  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17h41abdcf422327d9cE*
   .text._ZN133_$LT$indexmap..map..IndexMap$LT$K$C$V1$C$S1$GT$$u20$as$u20$core..cmp..PartialEq$LT$indexmap..map..IndexMap$L*
-  .text._ZN143_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$a*17h7879b01176e2313eE*
+  .text._ZN143_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$a*17ha7ddd292e9e73c61E*
   .text._ZN171_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LP$core..optio*
   .text._ZN201_$LT$toolspec..serve..mcp..parse.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$toolspec..serve..m*
-  .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$cl*17h7caf414e51d94271E*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h384a1b8a168810cbE*
+  .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$cl*17he7b957fc366ec2c5E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h4279c132c15c7441E*
   .text._ZN4core3ptr110drop_in_place$LT$core..option..Option$LT$http..request..Request$LT$reqwest..async_impl..body..Body$*
   .text._ZN4core3ptr111drop_in_place$LT$alloc..vec..Vec$LT$$LP$toolspec..runtime..scope..Source$C$serde_json..value..Value*
   .text._ZN4core3ptr113drop_in_place$LT$alloc..vec..Vec$LT$http..header..map..ExtraValue$LT$http..header..value..HeaderVal*
@@ -1752,76 +1760,80 @@ SECTIONS {
   .text._ZN4core3ptr55drop_in_place$LT$toolspec..runtime..rules..Findings$GT$*
   .text._ZN4core3ptr57drop_in_place$LT$reqwest..async_impl..client..Pending$GT$*
   .text._ZN4core3ptr58drop_in_place$LT$toolspec..runtime..budget..rows..List$GT$*
+  .text._ZN4core3ptr58drop_in_place$LT$toolspec..runtime..budget..rows..Note$GT$*
   .text._ZN4core3ptr60drop_in_place$LT$reqwest..async_impl..response..Response$GT$*
   .text._ZN4core3ptr60drop_in_place$LT$toolspec..runtime..arguments..Arguments$GT$*
   .text._ZN4core3ptr61drop_in_place$LT$toolspec..runtime..backend..reply..Reply$GT$*
   .text._ZN4core3ptr62drop_in_place$LT$reqwest..async_impl..client..HyperService$GT$*
   .text._ZN4core3ptr62drop_in_place$LT$toolspec..runtime..backend..request..Body$GT$*
+  .text._ZN4core3ptr62drop_in_place$LT$toolspec..runtime..budget..view..Spelling$GT$*
   .text._ZN4core3ptr64drop_in_place$LT$reqwest..async_impl..client..ResponseFuture$GT$*
   .text._ZN4core3ptr65drop_in_place$LT$$u5b$rmcp..model..content..ContentBlock$u5d$$GT$*
   .text._ZN4core3ptr65drop_in_place$LT$toolspec..runtime..backend..request..Request$GT$*
   .text._ZN4core3ptr68drop_in_place$LT$alloc..vec..Vec$LT$serde_json..value..Value$GT$$GT$*
   .text._ZN4core3ptr70drop_in_place$LT$core..option..Option$LT$tokio..runtime..Timer$GT$$GT$*
-  .text._ZN4core3ptr77drop_in_place$LT$alloc..vec..splice..Splice$LT$core..str..iter..Bytes$GT$$GT$*
   .text._ZN4core3ptr78drop_in_place$LT$toolspec..runtime..read..run..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr80drop_in_place$LT$toolspec..runtime..read..fetch..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr81drop_in_place$LT$alloc..vec..Vec$LT$toolspec..runtime..outcome..Violation$GT$$GT$*
-  .text._ZN4core3ptr82drop_in_place$LT$alloc..vec..Vec$LT$toolspec..runtime..budget..shrink..Cut$GT$$GT$*
   .text._ZN4core3ptr85drop_in_place$LT$toolspec..serve..mcp..Handler..call..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr88drop_in_place$LT$http..header..map..IntoIter$LT$http..header..value..HeaderValue$GT$$GT$*
   .text._ZN4core3ptr88drop_in_place$LT$toolspec..runtime..facts..Facts..judge..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr89drop_in_place$LT$toolspec..runtime..server..Server..call..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr89drop_in_place$LT$toolspec..runtime..server..Server..read..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr90drop_in_place$LT$toolspec..runtime..facts..Facts..request..$u7b$$u7b$closure$u7d$$u7d$$GT$*
+  .text._ZN4core3ptr90drop_in_place$LT$toolspec..runtime..server..Server..route..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr91drop_in_place$LT$toolspec..runtime..backend..Backend..send..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr92drop_in_place$LT$toolspec..runtime..backend..Backend..token..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr94drop_in_place$LT$toolspec..runtime..backend..Backend..deliver..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr94drop_in_place$LT$toolspec..runtime..backend..Backend..send_to..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3str21_$LT$impl$u20$str$GT$18trim_start_matches*
   .text._ZN4core6option15Option$LT$T$GT$11is_some_and*
+  .text._ZN4core6option19Option$LT$$RF$T$GT$6cloned*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$11try_append2*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$3get*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$4find*
   .text._ZN4mime4Mime9get_param*
-  .text._ZN4rmcp5model7content1_91_$LT$impl$u20$serde_core..se*17h3a788f743a3f5bd2E*
-  .text._ZN50_$LT$T$u20$as$u20$alloc..string..SpecExtendStr$GT*17h3c815a8ebeeb5c20E*
-  .text._ZN5alloc3str17join_generic_copy*17he6aea66230a460a0E*
+  .text._ZN4rmcp5model7content1_91_$LT$impl$u20$serde_core..se*17hfc9c6fbf636bb992E*
+  .text._ZN50_$LT$T$u20$as$u20$alloc..string..SpecExtendStr$GT*17hc46fde1b1259906eE*
+  .text._ZN5alloc3str17join_generic_copy*17hb48e3e2cbc6e1b04E*
   .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$17clone_from_ref_in*
-  .text._ZN5alloc6string6String13replace_range*
   .text._ZN5bytes5bytes11static_drop*
   .text._ZN5bytes5bytes12static_clone*
-  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17h019602978423e8f9E*
-  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17h5ebad8e1329a23eeE*
+  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17h050e34f36bab8bf9E*
+  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17h8c07073c5a45c784E*
   .text._ZN68_$LT$indexmap..Bucket$LT$K$C$V$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl*
   .text._ZN6memchr6memmem8searcher8Searcher3new*
-  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17ha8f29917a77965faE*
-  .text._ZN73_$LT$serde_json..number..Number$u20$as$u20$serde_*17h7ab1be7148618679E*
+  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17hf86069b344fd4bb9E*
+  .text._ZN73_$LT$serde_json..number..Number$u20$as$u20$serde_*17hb4055989c2646274E*
   .text._ZN76_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN7reqwest10async_impl6client6Client7request*
   .text._ZN7reqwest10async_impl7request14RequestBuilder4body*
   .text._ZN7reqwest10async_impl7request14RequestBuilder6header*
   .text._ZN83_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..default..Default$GT$7default*
-  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h356ce7f88edd1578E*
-  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h4436c630702b97edE*
-  .text._ZN87_$LT$tokio..time..timeout..Timeout$LT$T$GT$$u20$a*17h5f9dd7bb919531d2E*
-  .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$*17hccd2d324a679554fE*
+  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h31331183a2365fe4E*
+  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h39f41efd1487c5ecE*
+  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17hd4b95af72d28ac27E*
+  .text._ZN87_$LT$tokio..time..timeout..Timeout$LT$T$GT$$u20$a*17h2a86c9b3f0755309E*
+  .text._ZN89_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..Extend$LT$char$GT$$GT$6extend*
+  .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h18bd1c22dfb2c833E*
+  .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h87474be7346c0ad7E*
+  .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$*17hbf01f3c772b038acE*
   .text._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$12get_index_of*
   .text._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$12shift_remove*
   .text._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$3get*
-  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17hbf13116dbaf9e4dcE*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h333ffcc10fce6aeeE*
   .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$3pop*
-  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve*17ha30bdf1c94c2ea6cE*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve*17hd880ac3a966d986dE*
   .text._ZN8toolspec5serve3mcp6result*
   .text._ZN8toolspec7runtime4json3put*
-  .text._ZN8toolspec7runtime4json4walk11each_member*17h9e5cc94235f44940E*
-  .text._ZN8toolspec7runtime4json4walk9each_item*17h3b37c5e7ab8370e3E*
-  .text._ZN8toolspec7runtime4json4walk9each_item*17hfd4bfeae4a4707a0E*
+  .text._ZN8toolspec7runtime4json4walk11each_member*17h6e2dcea70cf6f6a0E*
+  .text._ZN8toolspec7runtime4json4walk7text_at*
+  .text._ZN8toolspec7runtime4json4walk9each_item*17ha3957383e574a770E*
   .text._ZN8toolspec7runtime4json6scalar*
-  .text._ZN8toolspec7runtime4json7to_text*17h014199f18b5fa2c9E*
-  .text._ZN8toolspec7runtime4json7to_text*17h441b98c7d4d57a72E*
-  .text._ZN8toolspec7runtime4json7to_text*17h8a0f2a0d74b2f515E*
-  .text._ZN8toolspec7runtime4json7to_text*17hfa0edb126c8fa28dE*
+  .text._ZN8toolspec7runtime4json7to_text*17h098363df94f3fc74E*
+  .text._ZN8toolspec7runtime4json7to_text*17h63616a8201dfacceE*
+  .text._ZN8toolspec7runtime4json7to_text*17he43adee721a135f2E*
   .text._ZN8toolspec7runtime4mask6Masker10add_all_of*
   .text._ZN8toolspec7runtime4mask6Masker4json*
   .text._ZN8toolspec7runtime4mask6Masker4text*
@@ -1832,16 +1844,18 @@ SECTIONS {
   .text._ZN8toolspec7runtime5facts5Facts7request28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN8toolspec7runtime5rules8Findings5apply*
   .text._ZN8toolspec7runtime5scope5Scope3set*
-  .text._ZN8toolspec7runtime6budget4rows4List19arguments_with_view*
+  .text._ZN8toolspec7runtime6budget4rows1_94_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$toolspec..runtime..budget*
+  .text._ZN8toolspec7runtime6budget4rows4List4note*
   .text._ZN8toolspec7runtime6budget4rows4List4show*
-  .text._ZN8toolspec7runtime6budget4rows4note*
+  .text._ZN8toolspec7runtime6budget4view4View5moved*
+  .text._ZN8toolspec7runtime6budget4view4View7project*
+  .text._ZN8toolspec7runtime6budget4view8Spelling7warning*
   .text._ZN8toolspec7runtime6budget6Budget3fit*
-  .text._ZN8toolspec7runtime6budget6shrink8Shrinker5value*
   .text._ZN8toolspec7runtime6budget7summary5Bound8is_below*
   .text._ZN8toolspec7runtime6budget7summary6Column3add*
   .text._ZN8toolspec7runtime6budget7summary6Column8describe*
-  .text._ZN8toolspec7runtime6budget7summary9summarize*
-  .text._ZN8toolspec7runtime6budget7summary9summarize28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN8toolspec7runtime6budget7summary7Summary3add*
+  .text._ZN8toolspec7runtime6budget7summary7Summary8describe*
   .text._ZN8toolspec7runtime6paging4Page2of*
   .text._ZN8toolspec7runtime6paging4Page4next*
   .text._ZN8toolspec7runtime6server6Server4call28_$u7b$$u7b$closure$u7d$$u7d$*
@@ -1849,7 +1863,7 @@ SECTIONS {
   .text._ZN8toolspec7runtime7backend4http4Http6client*
   .text._ZN8toolspec7runtime7backend4http4Http8exchange28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN8toolspec7runtime7backend5login11life_of_jwt*
-  .text._ZN8toolspec7runtime7backend5login53_$LT$impl$u20$tool*17h6898b184c615e7a0E*
+  .text._ZN8toolspec7runtime7backend5login53_$LT$impl$u20$tool*17h9d2cccebf553a4b1E*
   .text._ZN8toolspec7runtime7backend5login53_$LT$impl$u20$toolspec..runtime..backend..Backend$GT$10mask_token*
   .text._ZN8toolspec7runtime7backend5reply5Reply4find*
   .text._ZN8toolspec7runtime7backend5reply7Content6unwrap*
@@ -1870,11 +1884,12 @@ SECTIONS {
   .text._ZN8toolspec7runtime7decimal7Decimal5parse*
   .text._ZN8toolspec7runtime7outcome7Outcome3new*
   .text._ZN8toolspec7runtime7outcome7Outcome4warn*
-  .text._ZN8toolspec7runtime7outcome7Outcome4with*17h1245fbf835a89b79E*
-  .text._ZN8toolspec7runtime7outcome7Outcome4with*17h44f4019cf9c142efE*
+  .text._ZN8toolspec7runtime7outcome7Outcome4with*17h854aa4095b00d62fE*
+  .text._ZN8toolspec7runtime7outcome7Outcome4with*17hcb97bd58a57e2b6eE*
   .text._ZN8toolspec7runtime7outcome7Outcome7opening*
   .text._ZN8toolspec7runtime7outcome7Outcome7to_text*
   .text._ZN8toolspec7runtime7outcome7Outcome9into_text*
+  .text._ZN8toolspec7runtime8throttle8Throttle5place*
   .text._ZN8toolspec7runtime8toolsets7Catalog9open_read*
   .text._ZN8toolspec7runtime9arguments4Form6object*
   .text._ZN8toolspec7runtime9arguments5input5Input5check*
@@ -1891,22 +1906,23 @@ SECTIONS {
   .text._ZN8toolspec7runtime9arguments9Arguments2to*
   .text._ZN8toolspec7runtime9arguments9Arguments6decode*
   .text._ZN94_$LT$serde..private..ser..TaggedSerializer$LT$S$GT$$u20$as$u20$serde_core..ser..Serializer$GT$16serialize_str*
-  .text._ZN96_$LT$toolspec..runtime..budget..rows..View$u20$as$u20$toolspec..runtime..arguments..Argument$GT$6encode*
+  .text._ZN96_$LT$toolspec..runtime..budget..view..View$u20$as$u20$toolspec..runtime..arguments..Argument$GT$6encode*
   .text._ZN96_$LT$toolspec..runtime..json..walk..Values$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
   .text._ZN97_$LT$url..host..Host$LT$S$GT$$u20$as$u20$core..cmp..PartialEq$LT$url..host..Host$LT$T$GT$$GT$$GT$2eq*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17ha4c09a4a7af3fadeE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h05d958f26a77bcf7E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h69e6e0fadcf201dcE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h920625a5c05d4e72E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hb917102b7bf375abE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hea6d12f47cc82e40E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h48316b279f96bd4aE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h1b2aa95a973b8784E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h3608fd89e2d20519E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h51337c7f8862d923E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h560c902b97a1043bE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h76d66a80ced05e32E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hc932fd73628cddadE*
   .text._ZN9hashbrown3raw13RawTableInner17find_insert_index*
-  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17h43152f71614e8737E*
-  .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10in*17h42dc854b6b297446E*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h024ad9e09482b19cE*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h10d63e24b10bc197E*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h40ec2760d9e2e7f1E*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17hd29102bfc8b81f08E*
+  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17hf82ee105b1db5c15E*
+  .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10in*17h774000558149518dE*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h043a69133be2c1e0E*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h10b49c72fcda4c7bE*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h12e4305ec1746838E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17ha6af80843f80a870E*
 )
 *libtower_http-*.rlib:*(
   .text._ZN10tower_http17compression_utils14AcceptEncoding15to_header_value*
@@ -1961,6 +1977,7 @@ SECTIONS {
   .text._ZN102_$LT$tokio..task..task_local..TaskLocalFuture$LT$T$C$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold*
   .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_*
+  .text._ZN103_$LT$futures_util..future..maybe_done..MaybeDone$LT$Fut$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4f*
   .text._ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$*
   .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$core..option..Option$LT$T$GT$$GT$1*
@@ -2006,11 +2023,14 @@ SECTIONS {
   .text._ZN5tokio4task5spawn5spawn*
   .text._ZN5tokio7runtime4task3raw15try_read_output*
   .text._ZN5tokio7runtime4task3raw17drop_abort_handle*
+  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*
   .text._ZN5tokio7runtime4task3raw4poll*
+  .text._ZN5tokio7runtime4task3raw7dealloc*
   .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*
   .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*
   .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_stage*
   .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15try_read_output*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21drop_join_handle_slow*
   .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4poll*
   .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8complete*
   .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spawn*
@@ -2033,6 +2053,7 @@ SECTIONS {
   .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..SerializeStruct$GT$15serialize_field*
   .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN97_$LT$futures_util..future..join_all..JoinAll$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserializ*
   .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$R$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deseriali*
   .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$R$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deseriali*
@@ -2063,9 +2084,6 @@ SECTIONS {
   .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClone$GT$10as_any_mut*
   .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClone$GT$6as_any*
   .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..MapAccess$GT$8next_key*
-  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*
-  .text._ZN5tokio7runtime4task3raw7dealloc*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21drop_join_handle_slow*
   .text._ZN87_$LT$serde..private..de..content..ContentVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_map*
   .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserializ*
   .text.unlikely._ZN66_$LT$serde_json..error..Error$u20$as$u20$serde_core..de..Error$GT$6custom*
@@ -2119,8 +2137,8 @@ SECTIONS {
   .text._ZN10serde_json2de10from_trait*
   .text._ZN10serde_json5value8to_value*
   .text._ZN113_$LT$core..ops..try_trait..Wrapped$LT$T$C$A$C$F$GT$$u20$as$u20$core..ops..function..FnMut$LT$$LP$A$C$$RP$$GT*
+  .text._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterat*
   .text._ZN117_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LP$K$C$V$RP*
-  .text._ZN129_$LT$$u5b$core..mem..maybe_uninit..MaybeUninit$LT$T$GT$$u3b$$u20$N$u5d$$u20$as$u20$core..array..iter..iter_i*
   .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN4rmcp5model7content1_91_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..content..ContentBlock$*
   .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
