@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from backend import applications, nginx, settings
 from samples import run
-from wire import ROOT, SERVER, WORK, Client, rpc
+from wire import ROOT, SERVER, WORK, Client, free_port, rpc
 
 Pattern = tuple[str, str]
 HEADER = """\
@@ -39,7 +39,7 @@ def reads(client: Client) -> None:
     client.call("list_applications", {"status": "待处理"}, "ok")
 
 
-def traced(server: str, backend: int, work: Callable[[Client], None]) -> set[str]:
+def traced(server: str, backend: int, work: Callable[[Client], None], port: int | None = None) -> set[str]:
     trace = WORK / "callgrind.out"
     valgrind = [
         "valgrind",
@@ -48,7 +48,9 @@ def traced(server: str, backend: int, work: Callable[[Client], None]) -> set[str
         "--compress-strings=no",
         f"--callgrind-out-file={trace}",
     ]
-    client = Client([*valgrind, server, "serve"], settings(backend))
+    client = Client(
+        [*valgrind, server, "serve", *(["--http", f"127.0.0.1:{port}"] if port else [])], settings(backend), port
+    )
     work(client)
     # A signal that the server does not handle ends the trace before any shutting down is in it.
     client.process.send_signal(signal.SIGUSR1)
@@ -98,6 +100,7 @@ def main() -> None:
     alike = Counter(section.loosely() for copies in places.values() for section in copies)
     with nginx(applications(1000)) as backend:
         traces = [traced(server, backend, work) for work in (start_only, new_era, reads)]
+        traces.append(traced(server, backend, reads, free_port()))
     tiers = [{section for symbol in trace for section in places.get(symbol, [])} for trace in traces]
     precise = [{it.exactly() if alike[it.loosely()] > 2 else it.loosely() for it in tier} for tier in tiers]
     loose = [{section.loosely() for section in tier} for tier in tiers]

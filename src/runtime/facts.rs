@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::api::{Entry, Expr, Read, Shape, Tool};
-use super::arguments::{Arguments, Form, Object};
+use super::arguments::{Arguments, Form, Object, Place};
 use super::backend::{Backend, Failure, Kind, Purpose, Request};
 use super::mask::Masker;
 use super::outcome::{Outcome, Violation};
@@ -89,7 +89,10 @@ impl<'a> Facts<'a> {
     pub async fn request(&mut self, arguments: &Arguments, base: Object) -> Result<Request, Gap> {
         let mut values = arguments.to(Form::Wire);
         for computed in self.tool.computed {
-            values.extend(self.evaluate(computed.value).await?.map(|value| (computed.field.name.into(), value)));
+            // Left out of a path, it would leave the address of the whole collection. As null it is refused.
+            let in_path = matches!(computed.field.place, Place::Path | Place::PathWithSlashes);
+            let value = self.evaluate(computed.value).await?.or(in_path.then_some(Value::Null));
+            values.extend(value.map(|value| (computed.field.name.into(), value)));
         }
         Request::build(self.tool, values, base).map_err(Gap::Invalid)
     }

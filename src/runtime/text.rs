@@ -19,13 +19,21 @@ pub fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {
 
 /// Text that stays on its line and cannot steer a terminal or turn the reading direction: such characters are spelt out.
 pub fn printable(text: &str) -> String {
+    let is_unsafe = |character: char| {
+        character.is_control()
+            || matches!(character, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    };
+    // Only these bytes start such a character, and looking for them is many times quicker than decoding.
+    let may_start_one = |byte: u8| (byte < 0x20) | matches!(byte, 0x7f | 0xc2 | 0xd8 | 0xe2 | 0xef);
+    if !text.bytes().fold(false, |found, byte| found | may_start_one(byte)) {
+        return text.into();
+    }
     let mut out = String::with_capacity(text.len());
     for character in text.chars() {
-        let invisible = matches!(character, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
         match character {
             '\n' => out.push_str("\\n"),
             // JSON's own escape, so that a line of JSON stays one.
-            _ if invisible || character.is_control() => out.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ if is_unsafe(character) => out.push_str(&format!("\\u{:04x}", u32::from(character))),
             _ => out.push(character),
         }
     }
@@ -93,4 +101,15 @@ pub fn with_causes(error: &dyn std::error::Error) -> String {
         }
     }
     message
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_kind_of_unsafe_character_is_spelt_out() {
+        for code in [0x1b, 0x7f, 0x9b, 0x61c, 0x200b, 0x202e, 0x2069, 0xfeff] {
+            let text = format!("上{}，", char::from_u32(code).unwrap());
+            assert_eq!(super::printable(&text), format!("上\\u{code:04x}，"));
+        }
+    }
 }

@@ -184,3 +184,19 @@ fn a_creation_or_deletion_that_did_not_happen_is_a_mismatch() {
     backend.intercept_writes(|_, _| Reply::empty(201));
     assert_holds(&client.approve("create_note", json!({ "stars": 3 })), json!({ "status": "unverified" }));
 }
+
+#[test]
+fn rules_and_undo_see_nested_fields_of_the_state_under_the_models_names() {
+    let (_backend, mut client) = notes(json!({ "name": "a", "stars": 1, "quota": { "max_stars": 3 } }));
+    let refused = client.call("rate", json!({ "name": "a", "stars": 4 }));
+    assert_holds(&refused, json!({ "violations": [{ "rule": "over_quota" }] }));
+    let raised = client.call("rate", json!({ "name": "a", "quota": { "maxStars": 5 } }));
+    assert_eq!(raised["undo"]["arguments"], json!({ "name": "a", "quota": { "maxStars": 3 } }), "{raised}");
+}
+
+#[test]
+fn a_computed_path_value_that_comes_to_nothing_is_refused() {
+    let (backend, mut client) = notes(json!({ "name": "a", "stars": 1 }));
+    assert_holds(&client.call("get_by_alias", json!({})), json!({ "violations": [{ "rule": "path" }] }));
+    assert!(backend.requests().is_empty());
+}

@@ -56,7 +56,7 @@ impl<'a> Fields<'a> {
 
     fn input_for<'b>(&'b self, field: &'static Field, default: Option<&'b Value>) -> Input<'b> {
         let null_is_absent = !field.nullable && (field.optional || default.is_some());
-        let given = self.object.as_ref().and_then(|object| object.get(field.name));
+        let given = self.object.as_ref().and_then(|object| object.get(self.input.key_of(field)));
         let value = given.filter(|value| !(value.is_null() && null_is_absent)).or(default);
         let mut input = self.input.child(Path::Key(&self.input.at, field.name), value, field.limits);
         input.secret |= field.secret;
@@ -69,7 +69,7 @@ impl<'a> Fields<'a> {
     fn undeclared(&self) -> impl Iterator<Item = (&String, &Value)> {
         let entries = self.object.as_deref().and_then(Value::as_object).into_iter().flatten();
         entries
-            .filter(|(key, _)| !self.declared.iter().any(|field| field.name == *key))
+            .filter(|(key, _)| !self.input.is_wire_form() && !self.declared.iter().any(|field| field.name == *key))
             .take_while(|_| !self.input.report_is_full())
     }
 

@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{Field, Fields, Limit};
+use super::{Field, Fields, Limit, Place};
 use crate::runtime::outcome::Violation;
 use crate::runtime::text::{self, excerpt};
 
@@ -74,11 +74,14 @@ impl<'a> Input<'a> {
                     closest = None;
                     break;
                 }
-                let trial = Report { attempts: attempts.into(), ..Report::default() };
+                let renames = self.report.renames.as_ref().map(|_| RefCell::default());
+                let mut trial = Report { attempts: attempts.into(), renames, ..Report::default() };
                 let decoded = decode(Input { limits, coerce, report: &trial, ..self });
                 self.report.attempts.set(trial.attempts.get());
+                let renames = trial.renames.take().map(RefCell::into_inner).unwrap_or_default();
                 match trial.finish() {
                     Ok(secrets) => {
+                        self.report.renames.as_ref().inspect(|all| all.borrow_mut().extend(renames));
                         self.report.secrets.borrow_mut().extend(secrets);
                         return decoded;
                     }
@@ -171,7 +174,20 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn report_is_full(&self) -> bool {
-        self.report.violations.borrow().len() >= MAX_VIOLATIONS
+        !self.is_wire_form() && self.report.violations.borrow().len() >= MAX_VIOLATIONS
+    }
+
+    pub(super) fn is_wire_form(&self) -> bool {
+        self.report.renames.is_some()
+    }
+
+    /// The key under which this object holds `field`.
+    pub(super) fn key_of(&self, field: &'static Field) -> &'static str {
+        let Some(renames) = self.report.renames.as_ref().filter(|_| field.place == Place::Nested) else {
+            return field.name;
+        };
+        renames.borrow_mut().extend((field.wire != field.name).then(|| (self.at.pointer(), field)));
+        field.wire
     }
 
     fn refuse_nesting(&self) {
@@ -198,6 +214,17 @@ pub(super) enum Path<'a> {
     Index(&'a Path<'a>, usize),
 }
 
+impl Path<'_> {
+    /// As a JSON Pointer.
+    fn pointer(&self) -> String {
+        match self {
+            Path::Root => String::new(),
+            Path::Key(parent, key) => format!("{}/{}", parent.pointer(), key.replace('~', "~0").replace('/', "~1")),
+            Path::Index(parent, index) => format!("{}/{index}", parent.pointer()),
+        }
+    }
+}
+
 impl fmt::Display for Path<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -214,9 +241,15 @@ pub(super) struct Report {
     violations: RefCell<Vec<Violation>>,
     secrets: RefCell<Vec<String>>,
     attempts: Cell<usize>,
+    /// Present if the value is in wire form: each object, outermost first, with a field of it that has another name.
+    pub(super) renames: Option<RefCell<Vec<(String, &'static Field)>>>,
 }
 
 impl Report {
+    pub(super) fn for_wire_form() -> Self {
+        Self { renames: Some(RefCell::default()), ..Self::default() }
+    }
+
     /// The secrets seen, if there was no fault.
     pub(super) fn finish(self) -> Result<Vec<String>, Vec<Violation>> {
         let violations = self.violations.into_inner();

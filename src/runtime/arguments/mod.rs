@@ -63,6 +63,21 @@ pub fn decode_with<T>(value: &Value, decode: impl FnOnce(Input) -> T) -> Result<
     report.finish().map(|_| decoded)
 }
 
+/// Values from the backend, by parameter name, with their nested fields renamed as a caller would give them. Nothing
+/// else about them changes, whether or not they fit the parameters.
+pub fn with_model_names(tool: &Tool, values: Object) -> Object {
+    let (mut values, report) = (Value::from(values), input::Report::for_wire_form());
+    (tool.decode)(Input::root(&values, &report));
+    for (pointer, field) in report.renames.into_iter().flat_map(std::cell::RefCell::into_inner) {
+        if let Some(Value::Object(object)) = values.pointer_mut(&pointer)
+            && let Some(value) = object.shift_remove(field.wire)
+        {
+            object.insert(field.name.into(), value);
+        }
+    }
+    if let Value::Object(values) = values { values } else { Object::new() }
+}
+
 /// Decodes one argument on its own.
 pub fn decode_one<T: Argument>(name: &str, value: &Value) -> Result<T, Vec<Violation>> {
     decode_with(value, |root| T::decode(root.child(input::Path::Key(&root.at, name), Some(value), &[])))

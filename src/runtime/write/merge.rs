@@ -3,16 +3,15 @@
 use serde_json::Value;
 
 use crate::runtime::api::{Merge, Shape, State, Tool};
-use crate::runtime::arguments::{Field, Object, Place};
+use crate::runtime::arguments::{Field, Object, Place, with_model_names};
 use crate::runtime::scope::{Scope, Source};
 
 /// Puts the state into the scope, and with it the arguments as a `check` sees them.
 pub fn set_before(scope: &mut Scope, tool: &Tool, before: Value) {
     if tool.write.is_some_and(|write| write.merge.is_some()) {
-        let mut merged = scope.get(Source::Given).ok().and_then(Value::as_object).cloned().unwrap_or_default();
-        for (field, value) in filled(tool, &before) {
-            merged.entry(field.name).or_insert_with(|| value.clone());
-        }
+        let of_state = filled(tool, &before).map(|(field, value)| (field.name.into(), value.clone())).collect();
+        let mut merged = with_model_names(tool, of_state);
+        merged.extend(scope.get(Source::Given).ok().and_then(Value::as_object).cloned().unwrap_or_default());
         scope.set(Source::Merged, merged.into());
     }
     scope.set(Source::Before, before);

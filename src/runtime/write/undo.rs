@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::compare::Goal;
 use super::merge;
 use crate::runtime::api::{Expect, Level, State, Tool, Undo, Verification, Wanted};
-use crate::runtime::arguments::{Arguments, Object, Place};
+use crate::runtime::arguments::{Arguments, Object, Place, with_model_names};
 use crate::runtime::facts::{Facts, Gap};
 use crate::runtime::json;
 use crate::runtime::rules::Findings;
@@ -81,7 +81,7 @@ fn old_values(tool: &Tool, Sides { state, before, after }: &Sides) -> Result<Obj
             values.insert(name.into(), old.clone());
         }
     }
-    Ok(if any_changed { values } else { Object::new() })
+    Ok(if any_changed { with_model_names(tool, values) } else { Object::new() })
 }
 
 /// The given arguments that say which target it is, or that are required. After a rename, it is the new name.

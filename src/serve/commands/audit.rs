@@ -11,7 +11,7 @@ use crate::runtime::server::Server;
 use crate::runtime::store::audit::{EVENTS, Filter, Record, Start, format_time};
 use crate::runtime::text::{excerpt, printable};
 
-const PAGE: i64 = 5000;
+const PAGE: i64 = 500;
 
 #[derive(Args)]
 pub struct Options {

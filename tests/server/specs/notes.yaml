@@ -13,6 +13,11 @@ types:
       title: { type: string, optional: true }
       tags: { type: array, items: string, optional: true }
       revision: { type: integer, optional: true, readOnly: true }
+  Quota:
+    fields:
+      maxStars: { type: integer, optional: true, wire: max_stars }
+  Rated:
+    fields: { name: string, stars: integer, quota: Quota }
   Row:
     fields: { id: integer, name: string }
   Rows: { type: array, items: Row }
@@ -102,6 +107,37 @@ tools:
     state: { tool: get_note, args: { name: args.name } }
     expect: same
     undo: restore
+
+  get_rated:
+    description: A note with a quota.
+    http: GET /notes/{name}
+    effect: read
+    params: { name: string }
+    returns: Rated
+
+  rate:
+    description: Changes the stars or the quota, whose field has another name at the backend.
+    http: PUT /notes/{name}
+    effect: reversible
+    merge: params
+    params: { name: string, stars: integer, quota: Quota }
+    state: { tool: get_rated, args: { name: args.name } }
+    rules:
+      - id: over_quota
+        when: has(args.quota.maxStars)
+        check: args.stars <= args.quota.maxStars
+        error: Too many stars.
+        fix: Give fewer.
+    expect: same
+    undo: restore
+
+  get_by_alias:
+    description: A note, if an alias is given.
+    http: GET /notes/{name}
+    effect: read
+    params:
+      alias: { type: string, optional: true }
+      name: { type: string, value: "has(args.alias) ? args.alias : null" }
 
   put_note:
     description: Creates or replaces a note.
