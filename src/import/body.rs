@@ -8,7 +8,7 @@ use super::operation::Operation;
 use super::params::{self, DESCRIPTION, Param};
 use super::schema::{self, Kind, Property, Schema, Types, simple};
 use super::{names, prose};
-use crate::compiler::syntax::{Encoding, Field, FieldDetails, Place};
+use crate::compiler::syntax::{Encoding, FieldDetails, Place};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -83,6 +83,9 @@ pub fn convert<'a>(operation: &Operation<'a>, others: &[Param], site: &Site, typ
         _ if has_fields(operation, body, &schema, encoding, others) => fields_of(media, &schema, encoding, site, types),
         _ => vec![whole(body, media, site, types)],
     };
+    if !is_true(&body["required"]) && params.iter().any(|param| !param.details.optional) {
+        types.notes.add(site, "the body cannot be left out, though the document allows it: it has required fields");
+    }
     let implied = match encoding {
         Encoding::Json => essence(media.name) == JSON,
         Encoding::Form | Encoding::Multipart => true,
@@ -166,7 +169,7 @@ fn swagger_form<'a>(fields: &[&'a Value], consumes: &[&str], site: &Site, types:
         if has_file || offers("multipart/form-data") && !offers(FORM) { Encoding::Multipart } else { Encoding::Form };
     let params = fields.iter().filter_map(|&parameter| {
         let alternatives = vec![vec![params::schema_of(parameter)]];
-        let property = Property { alternatives, required: is_true(&parameter["required"]) };
+        let property = Property { alternatives, required: is_true(&parameter["required"]), ..Default::default() };
         field(text(&parameter["name"]), property, parameter, encoding, site, types)
     });
     Body { encoding, content_type: None, params: params.collect() }
@@ -185,9 +188,12 @@ fn field<'a>(
     let sources = property.alternatives.first().cloned().unwrap_or_default();
     let schema = types.view(&sources);
     let mut details = types.member(wire, &property, &site, DESCRIPTION);
-    if encoding == Encoding::Multipart && schema.is_files() {
-        let list = FieldDetails { items: Some(Field::Name("file".into())), ..simple("array") };
-        let shape = if schema.is_binary() { simple("file") } else { list };
+    let variant = schema.file_variant();
+    if encoding == Encoding::Multipart && (schema.is_files() || variant.is_some()) {
+        if variant.is_some() {
+            types.notes.add(&site, "only its first variant with a file is offered: a file cannot be part of a union");
+        }
+        let shape = types.files(variant.as_ref().unwrap_or(&schema), &site);
         details = FieldDetails { description: details.description, optional: details.optional, ..shape };
     } else if encoding != Encoding::Json && schema.kind() == Some(Kind::Array) {
         params::join(&mut details, style, Place::Body, &site, types);
@@ -196,7 +202,8 @@ fn field<'a>(
 }
 
 fn whole<'a>(body: &Value, media: &Media<'a>, site: &Site, types: &mut Types<'a>) -> Param<'a> {
-    let property = Property { alternatives: vec![vec![media.schema]], required: is_true(&body["required"]) };
+    let property =
+        Property { alternatives: vec![vec![media.schema]], required: is_true(&body["required"]), ..Default::default() };
     let details = types.member("body", &property, &site.child("body"), DESCRIPTION);
     let description = prose::join([prose::brief(text(&body["description"]), DESCRIPTION)]).or(details.description);
     Param::new("body", Place::Body, FieldDetails { whole: true, read_only: false, description, ..details }, Vec::new())

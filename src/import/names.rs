@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
 
+use super::prose;
+
 /// Clients drop tools and properties with longer names.
 const MAX_LENGTH: usize = 64;
 
@@ -82,6 +84,15 @@ pub fn fields(wires: &[(&str, &str)]) -> Vec<String> {
     named.collect()
 }
 
+/// A portable name has only ASCII, so the description must tell what any other letters said.
+pub fn with_lost_name(wire: &str, description: Option<String>) -> Option<String> {
+    let is_lost = wire.contains(|c: char| c.is_alphanumeric() && !c.is_ascii());
+    if !is_lost || description.as_ref().is_some_and(|text| text.starts_with(wire)) {
+        return description;
+    }
+    prose::join([prose::brief(wire, MAX_LENGTH), description.unwrap_or_default()])
+}
+
 /// Whether an expression or a dotted path can hold it bare.
 pub fn is_identifier(name: &str) -> bool {
     name.len() <= MAX_LENGTH
@@ -112,17 +123,29 @@ fn portable(wire: &str) -> String {
 /// Whether a string of this name is a password, token or key. `token_id` and `page_token` are not.
 pub fn is_secret(name: &str) -> bool {
     const SECRETS: &str = "password passwd pwd passphrase passcode secret token jwt authorization credential \
-        credentials apikey privatekey secretkey accesskey signingkey encryptionkey masterkey unlockkey authkey appkey";
-    const CURSORS: &str = "page paging pagination next prev previous continuation continue cursor marker scroll \
-        start starting resume sync delta change idempotency request";
-    const SUFFIXES: [&str; 8] = ["confirm", "confirmation", "repeat", "again", "hash", "value", "header", "string"];
+        apikey privatekey secretkey accesskey signingkey encryptionkey masterkey unlockkey authkey appkey";
+    const CHINESE: [&str; 6] = ["密码", "口令", "密钥", "秘钥", "私钥", "令牌"];
+    const SUFFIXES: &str = "confirm confirmation repeat again hash value header string new old current pem base64";
     let mut words = words(name);
-    words.pop_if(|last| SUFFIXES.contains(&last.as_str()));
+    while words.pop_if(|last| SUFFIXES.split(' ').any(|suffix| suffix == last)).is_some() {}
     let joined = words.concat();
     let joined = joined.trim_end_matches(|c: char| c.is_ascii_digit());
-    let cursor = joined.strip_suffix("token").is_some_and(|kind| CURSORS.split(' ').any(|word| kind.ends_with(word)));
+    let singular = joined.strip_suffix('s').unwrap_or(joined);
     let short = words.last().is_some_and(|last| ["auth", "otp", "totp"].contains(&last.as_str()));
-    short || !cursor && SECRETS.split(' ').any(|word| joined.ends_with(word))
+    let chinese = CHINESE.iter().any(|word| name.contains(word)) && !name.contains("页令牌");
+    short || chinese || !is_cursor(singular) && SECRETS.split(' ').any(|word| singular.ends_with(word))
+}
+
+/// `name` is in lower case, without separators.
+fn is_cursor(name: &str) -> bool {
+    const ALWAYS: &str = "page paging pagination next prev previous continuation continue cursor marker scroll \
+        idempotency";
+    // After another word these tell what a credential is for: `email_change_token`.
+    const ALONE: &str = "start starting resume sync delta change request clientrequest";
+    name.strip_suffix("token").is_some_and(|kind| {
+        ALWAYS.split(' ').any(|word| kind.ends_with(word))
+            || ALONE.split(' ').any(|word| kind.trim_start_matches("next") == word)
+    })
 }
 
 /// Whether a header, parameter or security scheme of this name acts as another user.

@@ -142,13 +142,18 @@ fn one<'a>(parameter: &'a Value, wire: &str, place: Place, site: &Site, types: &
     let site = site.child(wire);
     let sources = vec![schema_of(parameter)];
     let schema = types.view(&sources);
-    let property = Property { alternatives: vec![sources.clone()], required: is_true(&parameter["required"]) };
+    let property = Property {
+        alternatives: vec![sources.clone()],
+        required: is_true(&parameter["required"]),
+        ..Default::default()
+    };
     let style = text(&parameter["style"]);
     let is_json = members(&parameter["content"]).any(|(media, _)| media.contains("json"));
     let is_deep = place == Place::Query
         && (style == "deepObject" || schema.kind() == Some(Kind::Object) && parameter["explode"] != false);
     let as_text = |hint: &'static str| {
-        (FieldDetails { optional: !property.required, secret: names::is_secret(wire), ..simple("string") }, hint)
+        let secret = names::is_secret(wire) || schema.holds_password();
+        (FieldDetails { optional: !property.required, secret, ..simple("string") }, hint)
     };
     let (mut details, hint) = match schema.form() {
         _ if is_json => {

@@ -65,7 +65,8 @@ pub fn remove(tool: &mut Tool) {
 
 fn read_back<'a>(write: &Draft<'a>, reads: &HashMap<&str, &Draft<'a>>, types: &mut Types<'a>) -> Option<ReadBack> {
     // What is only accepted has not happened yet.
-    if write.operation.successes(types.document).iter().any(|(status, _)| *status == "202") {
+    let may_reply = |wanted| write.operation.successes(types.document).iter().any(|(status, _)| *status == wanted);
+    if may_reply("202") {
         return None;
     }
     let is_item = write.address.trim_end_matches('/').rsplit('/').next()?.contains("{}");
@@ -79,7 +80,12 @@ fn read_back<'a>(write: &Draft<'a>, reads: &HashMap<&str, &Draft<'a>>, types: &m
             None
         }
         "put" | "patch" => update(write, at(&write.address)?, types),
-        "post" if is_item => update(write, at(&write.address)?, types),
+        // One that makes something, or tells of something else, acts on the item and need not set its fields.
+        "post" if is_item => {
+            let read = at(&write.address)?;
+            let shows_item = write.operation.reply(types.document).is_none() || write.tool.returns == read.tool.returns;
+            if shows_item && !may_reply("201") { update(write, read, types) } else { None }
+        }
         "post" => {
             let item = format!("{}/{{}}", write.address.trim_end_matches('/'));
             creation(write, at(&item).or_else(|| at(&format!("{item}/")))?, types)
@@ -95,7 +101,13 @@ fn deletion<'a>(write: &Draft<'a>, read: &Draft<'a>, types: &Types<'a>) -> Optio
     let is_plain =
         write.params.iter().all(|param| is_address(param) || param.details.optional && param.place != Place::Body);
     let is_list = read.tool.rows.is_some() || read.reply_kind(types) == Some(Kind::Array);
-    (is_plain && !is_list).then(|| ReadBack { state, expect: Expect::Word(ExpectWord::Gone), volatile: Vec::new() })
+    let marks_deletion = |field: &&str| words(field).iter().any(|word| word == "deleted");
+    let is_kept = record(read, types).is_some_and(|record| record.keys().any(marks_deletion));
+    (is_plain && !is_list && !is_kept).then(|| ReadBack {
+        state,
+        expect: Expect::Word(ExpectWord::Gone),
+        volatile: Vec::new(),
+    })
 }
 
 fn update<'a>(write: &Draft<'a>, read: &Draft<'a>, types: &mut Types<'a>) -> Option<ReadBack> {
@@ -189,8 +201,14 @@ fn expectation<'a, 'd>(
     types: &Types<'a>,
 ) -> Option<(Expect, Vec<&'d Param<'a>>)> {
     let body: Vec<_> = write.in_place(Place::Body).filter(|param| !param.details.secret).collect();
+    // The backend moves these on with each write, so they neither come back nor count.
+    let is_version = |param: &Param| {
+        ["version", "revision", "rev", "etag", "resourceversion", "lockversion"].contains(&&*squashed(&param.wire))
+    };
+    let data = body.iter().filter(|param| !is_version(param)).count();
     let is_comparable = |param: &&Param<'a>| {
         !param.details.whole
+            && !is_version(param)
             && is_identifier(&param.wire)
             && param.wire != "same"
             && record.get(param.wire.as_str()).is_some_and(|field| holds(field, param, types))
@@ -199,7 +217,7 @@ fn expectation<'a, 'd>(
     let entries = compared.iter().map(|param| (param.wire.clone(), Expected::Value(argument(param))));
     let expect =
         if compared.len() == body.len() { Expect::Word(ExpectWord::Same) } else { Expect::Fields(entries.collect()) };
-    (compared.len() * 2 > body.len()).then_some((expect, compared))
+    (compared.len() * 2 > data).then_some((expect, compared))
 }
 
 /// Whether a field gives back such a parameter as it was sent. Lists may be reordered and times rewritten.

@@ -65,7 +65,7 @@ impl<'a> Draft<'a> {
             description: description(operation).unwrap_or_else(|| http.clone()),
             http,
             root: own_prefix.is_some(),
-            effect: effect::of(operation),
+            effect: effect::of(operation, types),
             encoding: body.encoding,
             content_type: body.content_type,
             params: params.iter().map(|param| (param.name.clone(), param.details.clone().into())).collect(),
@@ -104,6 +104,7 @@ fn name(params: &mut [Param], method: &str) {
         let is_sent_by_name = param.place != Place::Path && !param.details.whole;
         param.details.wire = (is_sent_by_name && name != param.wire).then(|| param.wire.clone());
         param.details.r#in = (param.place != Place::Path && param.place != usual).then_some(param.place);
+        param.details.description = names::with_lost_name(&param.wire, param.details.description.take());
         param.name = name;
     }
 }

@@ -13,6 +13,12 @@ fn a_get_that_is_named_as_an_action_is_a_write() {
         ("/session", "logOut", false),
         ("/jobs/{id}/start", "", false),
         ("/api?action=delete", "getApi", false),
+        ("/tasks/{id}/start", "getTasksIdStart", false),
+        ("/mail/send", "get_mail_send", false),
+        ("/cache/flush", "getCacheFlush", false),
+        ("/users/{id}/disable", "GetUsersDisable", false),
+        ("/user/del", "getUser", false),
+        ("/files/{id}/lock", "getLock", true),
         ("/exec/{id}/json", "ExecInspect", true),
         ("/connect-apps", "ListConnectApp", true),
         ("/deleted-items", "", true),
@@ -32,6 +38,20 @@ fn a_get_that_is_named_as_an_action_is_a_write() {
 }
 
 #[test]
+fn a_query_parameter_may_name_the_action() {
+    for (parameter, members, effect) in [
+        ("name: what, required: true", "delete, purge", "irreversible"),
+        ("name: action", "status, start", "irreversible"),
+        ("name: action, required: true", "list, show", "read"),
+        ("name: event", "create, delete", "read"),
+    ] {
+        let parameter = format!("{{ {parameter}, in: query, schema: {{ enum: [{members}] }} }}");
+        import(&format!("paths: {{ /api: {{ get: {{ parameters: [{parameter}] }} }} }}"))
+            .is("/tools/get_api/effect", effect);
+    }
+}
+
+#[test]
 fn a_matching_get_gives_state_and_expect() {
     let state = |value| format!("{{ tool: get_product, args: {{ productId: {value} }} }}");
     Desk::new()
@@ -45,8 +65,8 @@ fn a_matching_get_gives_state_and_expect() {
 }
 
 fn item(write: &str, get_parameters: &str) -> crate::Imported {
-    let record =
-        "{ properties: { name: { type: string }, size: { type: integer }, due: { type: string, format: date-time } } }";
+    let record = "{ properties: { name: { type: string }, size: { type: integer }, due: { type: string, format: date-time }, \
+         version: { type: integer } } }";
     import(&format!(
         "paths:
   /items/{{key}}:
@@ -86,6 +106,32 @@ fn a_doubt_leaves_a_write_unverifiable() {
         (format!("patch: {{ {} }}", body("size: { type: integer }, a: {}, b: {}")), ""),
     ] {
         item(&write, get_parameters).is("/tools/write/state", "null");
+    }
+}
+
+#[test]
+fn a_post_to_an_item_is_an_update_only_if_its_reply_tells_of_nothing_else() {
+    let receipt = "200: { content: { application/json: { schema: { properties: { txId: { type: string } } } } } }";
+    for (reply, expect) in [("204: {}", "same"), ("201: {}", "null"), (receipt, "null")] {
+        item(&format!("post: {{ {}, responses: {{ {reply} }} }}", body("size: { type: integer }")), "")
+            .is("/tools/write/expect", expect);
+    }
+}
+
+#[test]
+fn a_version_is_not_compared() {
+    item(&format!("put: {{ {} }}", body("size: { type: integer }, version: { type: integer }")), "")
+        .is("/tools/write/expect", "{ size: args.size }")
+        .is("/tools/write/volatile", "[name, due, version]");
+}
+
+#[test]
+fn a_record_that_can_be_marked_as_deleted_is_not_expected_to_go() {
+    for (field, expect) in [("name", "gone"), ("deleted", "null"), ("deleted_at", "null"), ("isDeleted", "null")] {
+        let reply =
+            format!("{{ content: {{ application/json: {{ schema: {{ properties: {{ {field}: {{}} }} }} }} }} }}");
+        import(&format!("paths: {{ '/a/{{id}}': {{ get: {{ responses: {{ 200: {reply} }} }}, delete: {{}} }} }}"))
+            .is("/tools/delete_a_by_id/expect", expect);
     }
 }
 

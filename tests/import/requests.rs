@@ -149,3 +149,14 @@ fn a_body_is_written_in_the_best_of_its_media_types() {
             .holds("/tools/patch_a", wanted);
     }
 }
+
+#[test]
+fn a_file_is_offered_from_a_union_and_a_list_of_files_keeps_its_limits() {
+    let imported = crate::import(
+        "paths: { /a: { post: { requestBody: { content: { multipart/form-data: { schema: { required: [one], properties: {
+            one: { anyOf: [{ type: string, format: uri }, { type: string, format: binary }] },
+            many: { type: array, maxItems: 2, items: { type: string, format: binary } } } } } } } } } }",
+    );
+    imported.is("/tools/post_a/params/one", "file").holds("/tools/post_a/params/many", "{ items: file, maxItems: 2 }");
+    crate::support::assert_mentions(imported.notes(), &["first variant with a file", "the body cannot be left out"]);
+}

@@ -192,8 +192,10 @@ fn type_names_are_as_short_as_stays_unique() {
 
 #[test]
 fn secrets_are_known_by_format_or_name() {
-    let secret = "pin newPassword password_confirmation clientsecret access_token apiKey X-Registry-Auth private_key";
-    let plain = "continue page_token nextToken token_id token_type secretName key public_key author";
+    let secret = "pin newPassword password_confirmation clientsecret access_token apiKey X-Registry-Auth private_key \
+        exchange_token email_change_token passwordNew password_old private_key_pem api_keys";
+    let plain =
+        "continue changeToken nextSyncToken page_token nextToken token_id token_type secretName key public_key author";
     let property =
         |name| format!("{name}: {{ type: string, format: {} }}, ", if name == "pin" { "password" } else { "x" });
     let properties: String = secret.split(' ').chain(plain.split(' ')).map(property).collect();
@@ -201,6 +203,42 @@ fn secrets_are_known_by_format_or_name() {
     let mut marked = imported.keys("/types/T/fields");
     marked.retain(|name| imported.spec["types"]["T"]["fields"][name]["secret"] == true);
     assert_eq!(marked.join(" "), secret);
+}
+
+#[test]
+fn a_secret_is_found_in_any_shape() {
+    let password = "{ type: string, format: password }";
+    let imported = types(&format!(
+        "T: {{ properties: {{
+            list: {{ items: {password} }}, map: {{ additionalProperties: {password} }},
+            union: {{ oneOf: [{password}, {{ type: integer }}] }}, refined: {{ type: string }},
+            password: {{ description: x }}, token: {{ oneOf: [{{ type: string }}, {{ type: integer }}] }},
+            api_keys: {{ items: {{ type: string }} }}, 密码: {{ type: string }}, 密钥: {{}}, 访问令牌: {{}},
+            max_tokens: {{ type: integer }}, secret: {{ properties: {{ name: {{ type: string }} }} }} }},
+          oneOf: [{{ properties: {{ pin: {password} }} }}, {{ properties: {{ pin: {password}, refined: {password} }} }}] }}"
+    ));
+    let mut plain = imported.keys("/types/T/fields");
+    assert_eq!(plain.len(), 13);
+    plain.retain(|name| imported.spec["types"]["T"]["fields"][name]["secret"] != true);
+    assert_eq!(plain, ["max_tokens", "secret"]);
+}
+
+#[test]
+fn a_name_that_loses_letters_starts_its_description() {
+    types("T: { properties: { 金额: { type: number }, 期限: { type: number, description: In months } } }")
+        .is("/types/T/fields/field/description", "金额")
+        .is("/types/T/fields/field_2/description", "期限. In months");
+    import("paths: { /a: { get: { parameters: [{ name: 姓名, in: query }] } } }")
+        .is("/tools/get_a/params/field/description", "姓名");
+}
+
+#[test]
+fn a_union_that_invites_more_keys_takes_them_or_says_so() {
+    let union = |other| {
+        types(&format!("T: {{ additionalProperties: true, oneOf: [{{ properties: {{ a: {{}} }} }}, {other}] }}"))
+    };
+    union("{ properties: { b: {} } }").is("/types/T/open", "true");
+    assert_mentions(union("{ type: string }").notes(), &["each variant takes only the keys that it lists"]);
 }
 
 #[test]

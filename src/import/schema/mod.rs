@@ -119,8 +119,9 @@ impl<'a> Types<'a> {
         let schema = self.view(property.alternatives.first().map_or(&[], Vec::as_slice));
         let alternatives = property.alternatives.iter().map(|sources| self.element(sources, site)).collect();
         let mut details = either(alternatives);
-        let is_text = schema.kind() == Some(Kind::String) && !schema.is_enum() && property.alternatives.len() == 1;
-        details.secret = is_text && (schema.format() == "password" || names::is_secret(name));
+        let is_secret = |schema: Schema| schema.holds_password() || names::is_secret(name) && schema.holds_text();
+        details.secret =
+            property.is_password || property.alternatives.iter().any(|sources| is_secret(self.view(sources)));
         details.read_only = schema.flag("readOnly");
         details.optional = !property.required;
         details.description = describe(&schema, text(schema.get("description")), limit);
@@ -159,7 +160,12 @@ impl<'a> Types<'a> {
         for keyword in UNENFORCED.iter().filter(|keyword| schema.has(keyword)) {
             self.notes.add(site, format!("`{keyword}` is not checked: the spec has no such limit"));
         }
-        let Form::Kinds(kinds) = schema.form() else { return };
+        let Form::Kinds(kinds) = schema.form() else {
+            if schema.invites_keys() {
+                self.notes.add(site, "each variant takes only the keys that it lists, though the document allows more");
+            }
+            return;
+        };
         if schema.has_variants() {
             self.notes.add(site, "the variants of `oneOf` or `anyOf` are merged, so a mix of them is accepted");
         }
@@ -190,6 +196,18 @@ impl<'a> Types<'a> {
             self.notes.add(site, reason);
         }
         details
+    }
+
+    /// A file, or a list of them.
+    pub fn files(&mut self, schema: &Schema<'a>, site: &Site) -> FieldDetails {
+        if schema.is_binary() {
+            return simple("file");
+        }
+        let mut list = FieldDetails { items: Some(Field::Name("file".into())), ..simple("array") };
+        if let Err(reason) = limits::apply(schema, Kind::Array, &mut list) {
+            self.notes.add(site, reason);
+        }
+        list
     }
 
     fn pattern(&mut self, schema: &Schema<'a>, site: &Site) -> Option<String> {
@@ -239,6 +257,7 @@ impl<'a> Types<'a> {
             // Arguments and replies share the type, and replies lack what is write-only.
             details.optional |= property.alternatives.iter().any(|sources| self.view(sources).flag("writeOnly"));
             details.wire = (name != *wire).then(|| (*wire).to_owned());
+            details.description = names::with_lost_name(wire, details.description);
             (name, details.into())
         });
         FieldDetails { fields: Some(fields.collect()), open, ..Default::default() }

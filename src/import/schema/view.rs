@@ -39,6 +39,8 @@ pub struct Property<'a> {
     /// Several where the variants of a union each define it.
     pub alternatives: Vec<Sources<'a>>,
     pub required: bool,
+    /// A variant says so of a property that the object itself declares.
+    pub is_password: bool,
 }
 
 pub struct Schema<'a> {
@@ -158,8 +160,48 @@ impl<'a> Schema<'a> {
         self.is_binary() || self.items().is_binary()
     }
 
+    /// The first of its variants that is a file or a list of them.
+    pub fn file_variant(&self) -> Option<Self> {
+        self.variants().into_iter().find(Self::is_files)
+    }
+
+    pub fn holds_password(&self) -> bool {
+        self.any_layer(|layer| layer.format() == "password")
+    }
+
+    /// Whether a caller's own text fits it, or its items.
+    pub fn holds_text(&self) -> bool {
+        self.any_layer(|layer| {
+            let kinds = layer.kinds();
+            !layer.is_enum() && (kinds.contains(&Kind::String) || kinds.is_empty() && !layer.has_variants())
+        })
+    }
+
+    /// Tests it and, at any depth, what has no name of its own in it: variants, items and a map's values.
+    fn any_layer(&self, test: impl Fn(&Self) -> bool) -> bool {
+        let inner = |schema: &Self| -> Vec<&'a Value> {
+            let keywords = ["items", "prefixItems", "additionalProperties"];
+            let elements = keywords.into_iter().flat_map(|keyword| schema.all(keyword));
+            let elements = elements.flat_map(|element| items(element).iter().chain([element]));
+            let variants = schema.unions.iter().flat_map(|(_, variants)| variants.iter().copied());
+            elements.chain(variants).filter(|layer| layer.is_object()).collect()
+        };
+        let (mut waiting, mut seen) = (inner(self), HashSet::new());
+        while let Some(layer) = waiting.pop().filter(|_| seen.len() < MAX_PARTS) {
+            if seen.insert(std::ptr::from_ref(layer)) {
+                let schema = Self::of(self.document, &[layer]);
+                if test(&schema) {
+                    return true;
+                }
+                waiting.extend(inner(&schema));
+            }
+        }
+        test(self)
+    }
+
     pub fn has_file(&self) -> bool {
-        self.declared().values().any(|sources| Self::of(self.document, sources).is_files())
+        let mut fields = self.declared().into_values().map(|sources| Self::of(self.document, &sources));
+        fields.any(|field| field.is_files() || field.file_variant().is_some())
     }
 
     pub fn is_enum(&self) -> bool {
@@ -192,12 +234,13 @@ impl<'a> Schema<'a> {
         if views.iter().any(|view| view.kinds().is_empty() && !view.has_variants()) {
             return Form::Kinds(kinds);
         }
-        // Closed variants would refuse a mix of their fields, or a discriminator that they do not declare.
+        // Closed variants would refuse a mix of their fields, a discriminator that they do not declare, or more keys.
         let mixed = *keyword == "anyOf" && !views.iter().any(|view| view.has("required"));
         let tag = self.get("discriminator")["propertyName"].as_str();
         let declares = |view: &Self, tag: &str| view.all("properties").any(|map| map.get(tag).is_some());
         let untagged = tag.is_some_and(|tag| !views.iter().all(|view| declares(view, tag)));
-        if self.unions.len() > 1 || (mixed || untagged) && views.iter().all(Self::has_properties) {
+        if self.unions.len() > 1 || (mixed || untagged || self.invites_keys()) && views.iter().all(Self::has_properties)
+        {
             return Form::Kinds(vec![Kind::Object]);
         }
         Form::Union(variants.clone())
@@ -244,6 +287,8 @@ impl<'a> Schema<'a> {
             let entry = properties.entry(name);
             if entry.index() >= own {
                 entry.or_default().alternatives.push(sources);
+            } else {
+                entry.or_default().is_password |= Self::of(self.document, &sources).holds_password();
             }
         }
         if let Some(tag) = self.get("discriminator")["propertyName"].as_str() {
@@ -294,11 +339,13 @@ impl<'a> Schema<'a> {
 
     /// Whether it invites keys that it does not list. Mere silence does not, or no misspelt name would be caught.
     pub fn is_open(&self) -> bool {
-        let invites = |schema: &Self| {
-            let extra = schema.get("additionalProperties");
-            extra.is_object() || is_true(extra) || schema.has("patternProperties") || schema.unresolved.is_some()
-        };
+        let invites = |schema: &Self| schema.invites_keys() || schema.unresolved.is_some();
         invites(self) || self.has_subtypes() || self.cut_short || self.variants().iter().any(invites)
+    }
+
+    pub fn invites_keys(&self) -> bool {
+        let extra = self.get("additionalProperties");
+        extra.is_object() || is_true(extra) || self.has("patternProperties")
     }
 
     /// A discriminator with no list of variants stands for whatever extends this schema.
