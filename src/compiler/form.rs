@@ -197,7 +197,7 @@ fn admits(schema: &Value, content: &Content) -> bool {
             is("integer") && number.as_u64().is_some_and(|number| number <= maximum)
         }
         Content::Text(_) => is("string"),
-        Content::List(_) => is("array"),
+        Content::List(items) => is("array") && (items.is_empty() || schema["maxItems"] != 0),
         Content::Map(_) => is("object"),
         Content::Tagged | Content::Refused => false,
     }
@@ -206,6 +206,9 @@ fn admits(schema: &Value, content: &Content) -> bool {
 fn describe(schema: &Value) -> Option<String> {
     if let Some(words) = schema["enum"].as_array() {
         return Some(quoted(words.iter().filter_map(Value::as_str)));
+    }
+    if schema["maxItems"] == 0 {
+        return Some("`[]`".into());
     }
     if let Some(maximum) = schema["maximum"].as_u64() {
         return Some(format!("a whole number up to {maximum}"));

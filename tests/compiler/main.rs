@@ -10,6 +10,7 @@ mod limits;
 mod mutants;
 mod schemas;
 mod text;
+mod verdicts;
 
 use std::fs;
 use std::path::{Path, PathBuf};

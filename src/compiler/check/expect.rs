@@ -88,6 +88,7 @@ fn expectation(
                 None => Wanted::Value(entry),
             }
         }
+        Expected::EmptyList(_) => Wanted::Value(scope.entry("[]", at.span, &ty, Usage::Compared)),
         Expected::Check { check } => {
             let condition = scope.condition(&check.0, at.get("check").span).condition;
             let read = condition.expr.arguments();
@@ -121,9 +122,14 @@ fn counterpart(site: &Site, param: &Field, target: &Target) -> Option<FieldPath>
     let Some(field) = types[id].fields().find(|field| field.wire == param.wire).or(types[id].field(&param.name)) else {
         return by_wire_name.filter(|_| types[id].is_open());
     };
-    if !param.ty.is_comparable_to(&field.ty) {
-        let (given, found) = (types.describe(&param.ty), types.describe(&field.ty));
-        let message = format!("`same` cannot hold for `{}`: it is {given}, and in the state {found}", param.name);
+    let obstacle = if param.ty.is_comparable_to(&field.ty) {
+        let is_apart = param.ty.layers().zip(field.ty.layers()).any(|(sent, shown)| sent.shares_no_member_with(shown));
+        is_apart.then(|| "its enum and the state's have no value in common".into())
+    } else {
+        Some(format!("it is {}, and in the state {}", types.describe(&param.ty), types.describe(&field.ty)))
+    };
+    if let Some(obstacle) = obstacle {
+        let message = format!("`same` cannot hold for `{}`: {obstacle}", param.name);
         let hint = format!("write `expect: {{ same: true, {}: … }}`, with a value or a `check`", field.name);
         site.context.report.error(site.at.get("expect").key, message, hint);
     }

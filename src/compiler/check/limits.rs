@@ -76,7 +76,7 @@ fn stated(details: &FieldDetails, at: &Node, patterns: &Patterns) -> Vec<Limit> 
         .collect()
 }
 
-fn tightens(new: &Limit, known: &Limit) -> bool {
+pub fn tightens(new: &Limit, known: &Limit) -> bool {
     match (new, known) {
         (Limit::Number(Bound::Minimum | Bound::ExclusiveMinimum, new), Limit::Number(_, known)) => {
             compare(new, known).is_ge()

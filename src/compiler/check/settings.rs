@@ -113,16 +113,19 @@ impl<'a> Settings<'a> {
 impl Secrecy {
     /// Judged by the name of the key or header that holds the value.
     pub fn of(key: &str, otherwise: Self) -> Self {
-        const SECRET: [&str; 9] =
-            ["password", "passwd", "pwd", "secret", "token", "key", "authorization", "cookie", "credential"];
-        const PUBLIC: [&str; 11] =
-            ["user", "name", "login", "email", "account", "phone", "id", "tenant", "domain", "scope", "type"];
-        let key = key.to_ascii_lowercase();
-        if SECRET.iter().any(|word| key.ends_with(word)) {
+        const SECRET: &str = "password passwd pwd pass passphrase passcode secret token key auth authorization cookie \
+            credential credentials 密码 密钥 令牌";
+        const LOOKALIKES: &str = "partitionkey routingkey idempotencykey shardkey sortkey cachekey bypass compass";
+        const PUBLIC: &str = "user name login email account phone id tenant domain scope type";
+        let key = key.to_ascii_lowercase().replace(|letter: char| !letter.is_alphabetic(), "");
+        let ends_in = |words: &str| words.split(' ').any(|word| key.ends_with(word));
+        if ends_in(LOOKALIKES) {
+            otherwise
+        } else if ends_in(SECRET) {
             Self::Credential
-        } else if SECRET.iter().chain(&["pass", "auth", "session"]).any(|word| key.contains(word)) {
+        } else if SECRET.split(' ').chain(["session"]).any(|word| key.contains(word)) {
             Self::Secret
-        } else if PUBLIC.iter().any(|word| key.ends_with(word)) {
+        } else if ends_in(PUBLIC) {
             Self::Public
         } else {
             otherwise

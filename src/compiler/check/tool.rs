@@ -102,7 +102,7 @@ impl<'a> Site<'a> {
 
     fn computed(&self, field: &Field, source: &str, scope: &Scope<'a>) -> (Field, Entry) {
         let at = self.at.get("params").get(&field.name).get("value").span;
-        let entry = self.merged(scope).entry(source, at, &field.ty, Usage::Sent);
+        let entry = self.merged(scope).entry(source, at, &field.ty, Usage::Computed);
         (field.clone(), Entry { is_optional: !field.ty.nullable, ..entry })
     }
 

@@ -78,7 +78,11 @@ impl<'a> Lowering<'a> {
         }
         let values = Values { types: &self.types, patterns: self.patterns };
         for (ty, at) in &self.defaults {
-            ty.default.iter().for_each(|default| values.check(default, ty, Strictness::Argument, at));
+            let Some(default) = &ty.default else { continue };
+            values.check(default, ty, Strictness::Argument, at);
+            if values.fills_secret(0, default, ty) {
+                self.report.error(at.key, "a secret cannot have a default", "the schema would show it");
+            }
         }
         self.types
     }
@@ -99,9 +103,6 @@ impl<'a> Lowering<'a> {
         ty.description = details.description.as_deref().map(|text| text.trim().into()).or(ty.description);
         ty.default = details.default.as_ref().map(|default| json(default).into()).or(ty.default);
         if ty.default.is_some() {
-            if ty.secret {
-                self.report.error(at.get("default").key, "a secret cannot have a default", "the schema would show it");
-            }
             self.defaults.push((ty.clone(), at.get("default")));
         }
         ty

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::limits::{self, Patterns};
 use crate::compiler::diagnostics::suggestion;
-use crate::compiler::ir::{Definition, Kind, Type, Types, plain};
+use crate::compiler::ir::{Definition, Kind, Limit, Type, Types, plain};
 use crate::compiler::yaml::{Content, Node};
 
 /// As deep as the runtime decodes.
@@ -58,6 +58,55 @@ impl Values<'_> {
 
     pub fn fit(&self, value: &Value, ty: &Type, strictness: Strictness) -> Result<(), Misfit> {
         self.fit_at(0, value, ty, strictness)
+    }
+
+    /// Whether any part of the value stands where the type has a secret.
+    pub(super) fn fills_secret(&self, depth: usize, value: &Value, ty: &Type) -> bool {
+        let fills = |value, ty| depth < MAX_DEPTH && self.fills_secret(depth + 1, value, ty);
+        match (&ty.kind, value) {
+            _ if ty.secret => true,
+            _ if !self.types.holds_secret(ty) => false,
+            (Kind::Array(ty), Value::Array(items)) => items.iter().any(|item| fills(item, ty)),
+            (Kind::Map(ty), Value::Object(entries)) => entries.values().any(|item| fills(item, ty)),
+            (Kind::Object(id), Value::Object(entries)) => {
+                self.types[*id].fields().any(|field| entries.get(&field.name).is_some_and(|it| fills(it, &field.ty)))
+            }
+            (Kind::Union(id), _) => {
+                let mut alternatives = self.types[*id].alternatives().iter();
+                alternatives
+                    .find(|ty| self.fit(value, ty, Strictness::Argument).is_ok())
+                    .is_some_and(|ty| fills(value, ty))
+            }
+            _ => false,
+        }
+    }
+
+    /// The keyword of something that `wanted` demands, and that not every value of `found` has.
+    pub fn unmet(&self, found: &Type, wanted: &Type, has_wire_names: bool) -> Option<&'static str> {
+        let all_members =
+            |test: &dyn Fn(&Value) -> bool| found.members.as_ref().is_some_and(|all| all.iter().all(test));
+        if wanted.members.as_ref().is_some_and(|allowed| !all_members(&|member| allowed.contains(member))) {
+            return Some("enum");
+        }
+        let is_met = |limit: &&Limit| {
+            found.limits.iter().any(|known| known.key() == limit.key() && limits::tightens(known, limit))
+                || !matches!(limit, Limit::Format(_))
+                    && all_members(&|member| limits::allows(limit, member, self.patterns))
+        };
+        if let Some(limit) = wanted.limits.iter().find(|limit| !is_met(limit)) {
+            return Some(limit.key());
+        }
+        if let Some(element) = wanted.element() {
+            return self.unmet(found.element().unwrap_or(&Kind::Json.into()), element, has_wire_names);
+        }
+        let is_same = found.definition() == wanted.definition();
+        let inside = self.types.reachable(wanted.definition().into_iter(), Definition::parts);
+        let inside = || inside.iter().map(|id| &self.types[*id]);
+        if !(is_same && has_wire_names) && inside().flat_map(Definition::fields).any(|field| field.wire != field.name) {
+            return Some("wire");
+        }
+        let mut layers = inside().flat_map(Definition::parts).flat_map(Type::layers).filter(|_| !is_same);
+        layers.find_map(|layer| layer.members.as_ref().map(|_| "enum").or(layer.limits.first().map(Limit::key)))
     }
 
     fn fit_at(&self, depth: usize, value: &Value, ty: &Type, strictness: Strictness) -> Result<(), Misfit> {

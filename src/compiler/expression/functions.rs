@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Ast, Checker, Syntax, Typed, Usage};
+use super::{Ast, Checker, Syntax, Typed, Usage, guards};
 use crate::compiler::ir::{Expr, Kind, Type};
 use crate::compiler::syntax::{Function, FunctionType};
 
@@ -93,6 +93,12 @@ impl Checker<'_> {
         // What is known about an outer variable of this name does not hold for the item.
         let outer = self.present.clone();
         self.present.retain(|path| path.first().is_none_or(|root| root != item_name));
+        self.present.extend(list.in_each_item.iter().map(|path| [&[item_name.to_owned()], &path[..]].concat()));
+        let mut in_each_item = Vec::new();
+        if name == "filter" {
+            let tested = guards::present_if(body, true).into_iter().filter(|path| path[0] == item_name);
+            in_each_item.extend(tested.map(|path| path[1..].to_vec()).chain(list.in_each_item));
+        }
         self.items.push((item_name.into(), item));
         let body = if name == "map" { self.expression(body) } else { self.operand(body, &Kind::Boolean.into()) };
         self.items.pop();
@@ -105,7 +111,7 @@ impl Checker<'_> {
             _ => ("map", Kind::Array(Type { nullable: false, ..body.ty }.into()), body.secret, body.is_reply),
         };
         let expr = Expr::Comprehension { list: list.expr.into(), method, depth, body: body.expr.into() };
-        Typed { secret, is_reply, ..Typed::new(expr, kind, ast) }
+        Typed { secret, is_reply, in_each_item, ..Typed::new(expr, kind, ast) }
     }
 
     fn declared(&mut self, name: &str, operands: &[Ast], ast: &Ast) -> Typed {

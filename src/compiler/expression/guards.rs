@@ -2,13 +2,19 @@
 
 use super::parse::{Ast, Syntax};
 
-/// A variable and the fields that lead into it.
+/// A variable and the fields and literal indexes that lead into it.
 pub type Path = Vec<String>;
 
 pub fn path(ast: &Ast) -> Option<Path> {
     match &ast.syntax {
         Syntax::Name(name) => Some(vec![name.clone()]),
         Syntax::Select(operand, field) => Some([path(operand)?, vec![field.clone()]].concat()),
+        Syntax::Call(name, operands) if name == "_[_]" => match operands.as_slice() {
+            [list, Ast { syntax: Syntax::Literal(index), .. }] => {
+                Some([path(list)?, vec![format!("[{index}]")]].concat())
+            }
+            _ => None,
+        },
         _ => None,
     }
 }

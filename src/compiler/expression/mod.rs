@@ -47,6 +47,8 @@ pub struct Branches<'a> {
 pub enum Usage {
     /// It is sent as a parameter.
     Sent,
+    /// It is sent as it comes out: nothing holds it to the parameter's limits then.
+    Computed,
     /// It is sent in place of another value, which stands if this one is absent.
     Replacing,
     /// It is sent, and handed to the model too.
@@ -105,6 +107,9 @@ impl<'a> Scope<'a> {
         let is_optional = is_argument && (matches!(usage, Usage::Compared | Usage::Replacing) || !wanted.is_required());
         let typed = if is_optional { checker.optional(&ast) } else { checker.expression(&ast) };
         checker.fit(&typed, wanted, usage);
+        if usage == Usage::Computed && typed.ty.is_comparable_to(wanted) {
+            checker.demand_limits(&typed, wanted);
+        }
         if usage == Usage::Shown {
             checker.refuse_secret(&typed, "an `undo`, which the model is shown");
         }

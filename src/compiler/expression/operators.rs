@@ -80,8 +80,10 @@ impl Checker<'_> {
             range: ast.range.clone(),
             secret: self.exposes_secret(&then) || self.exposes_secret(&otherwise),
             is_reply: then.is_reply || otherwise.is_reply,
-            literals: [then.literals, otherwise.literals].concat(),
-            expr: Expr::Lazy(test.expr.into(), "choose", vec![then.expr, otherwise.expr]),
+            literals: [&then.literals[..], &otherwise.literals].concat(),
+            expr: Expr::Lazy(test.expr.into(), "choose", vec![then.expr.clone(), otherwise.expr.clone()]),
+            branches: vec![then, otherwise],
+            in_each_item: Vec::new(),
         }
     }
 

@@ -36,11 +36,16 @@ pub struct Typed {
     pub is_reply: bool,
     /// The literals that it may come to. Of a list, those of its items.
     pub literals: Vec<(Value, Range<usize>)>,
+    /// Of a conditional, the two that it chooses between.
+    pub branches: Vec<Typed>,
+    /// Of a filtered list, the paths that are present in each item.
+    pub in_each_item: Vec<Path>,
 }
 
 impl Typed {
     pub fn new(expr: Expr, ty: impl Into<Type>, ast: &Ast) -> Self {
-        Self { expr, ty: ty.into(), range: ast.range.clone(), secret: false, is_reply: false, literals: Vec::new() }
+        let (secret, is_reply, literals, branches, in_each_item) = Default::default();
+        Self { expr, ty: ty.into(), range: ast.range.clone(), secret, is_reply, literals, branches, in_each_item }
     }
 
     pub fn unknown(ast: &Ast) -> Self {
@@ -146,9 +151,7 @@ impl<'a> Checker<'a> {
 
     /// Holds literals to the members of an enum and, if they are sent, to all limits.
     pub fn fit_values(&self, found: &Typed, wanted: &Type, usage: Usage) {
-        if let (Some(these), Some(those)) = (&found.ty.members, &wanted.members)
-            && !these.iter().any(|member| those.contains(member))
-        {
+        if found.ty.shares_no_member_with(wanted) {
             self.error(&found.range, "the two enums have no value in common", "compare it with another field");
         }
         let wanted = if let Kind::Array(_) = found.ty.kind { wanted.element() } else { Some(wanted) };
@@ -158,6 +161,23 @@ impl<'a> Checker<'a> {
             if let Err(misfit) = self.context.values().fit(value, wanted, strictness) {
                 self.error(range, misfit.message, misfit.hint);
             }
+        }
+    }
+
+    /// Refuses a value that may break the limits of `wanted`. `fit` has seen to the literals that are no lists.
+    pub fn demand_limits(&self, found: &Typed, wanted: &Type) {
+        let values = self.context.values();
+        if !found.branches.is_empty() {
+            found.branches.iter().for_each(|branch| self.demand_limits(branch, wanted));
+        } else if let Some(literal) = found.expr.as_literal() {
+            if let Some(misfit) =
+                values.fit(&literal, wanted, Strictness::Argument).err().filter(|_| literal.is_array())
+            {
+                self.error(&found.range, misfit.message, misfit.hint);
+            }
+        } else if let Some(key) = values.unmet(&found.ty, wanted, found.is_reply).filter(|_| !found.ty.is_unknown()) {
+            let hint = "remove it, or use a literal or a value whose own type guarantees it; a rule can check the rest";
+            self.error(&found.range, format!("`{key}` is not applied to a computed value"), hint);
         }
     }
 
@@ -299,7 +319,7 @@ impl<'a> Checker<'a> {
         if guards::covers(&self.present, &path) || self.present.contains(&Path::new()) {
             return;
         }
-        let shown = path.join(".");
+        let shown = path.join(".").replace(".[", "[");
         self.error(&ast.range, format!("`{shown}` may be absent"), format!("guard it with `has({shown})`"));
         // Once is enough.
         self.present.push(path);

@@ -78,6 +78,15 @@ impl Expr {
         self.nodes().iter().any(|node| matches!(node, Self::Variable(read) if read == variable))
     }
 
+    /// Its value, if it is a literal or a list of them.
+    pub fn as_literal(&self) -> Option<Value> {
+        match self {
+            Self::Literal(value) => Some(value.clone()),
+            Self::List(items) => items.iter().map(Self::as_literal).collect(),
+            _ => None,
+        }
+    }
+
     /// The parameter, if this is a bare `args.x`.
     pub fn as_argument(&self) -> Option<&str> {
         let (Self::Field(operand, name) | Self::OptionalField(operand, name)) = self else { return None };

@@ -263,6 +263,12 @@ impl Type {
         matches!(self.kind, Kind::Integer | Kind::Number)
     }
 
+    /// Whether both are enums, and no value is in both.
+    pub fn shares_no_member_with(&self, other: &Type) -> bool {
+        let members = self.members.as_ref().zip(other.members.as_ref());
+        members.is_some_and(|(these, those)| !these.iter().any(|member| those.contains(member)))
+    }
+
     /// Whether a value of this type can equal one of the other.
     pub fn is_comparable_to(&self, other: &Type) -> bool {
         match (&self.kind, &other.kind) {

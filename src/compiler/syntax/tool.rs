@@ -220,7 +220,11 @@ pub enum ExpectWord {
 #[serde(untagged, deny_unknown_fields)]
 pub enum Expected {
     Value(Expression),
-    Check { check: Expression },
+    Check {
+        check: Expression,
+    },
+    /// `[]` needs no quotes. A list with items does, since they are expressions.
+    EmptyList([bool; 0]),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
