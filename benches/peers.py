@@ -1,6 +1,7 @@
 """toolspec beside its peers: the same 17 tools, one backend, every reply checked. Medians of three rounds."""
 
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -12,7 +13,7 @@ from typing import Any
 from backend import PRODUCT, applications, nginx, requests_served, settings
 from wire import ROOT, SERVER, WORK, Client, free_port, median_ms, message, table
 
-ROUNDS = 3
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 PAGE = applications(1000)
 COLUMNS = [
     "Start ms",
