@@ -84,7 +84,12 @@ def sections(link_map: str) -> dict[str, set[Section]]:
 
 def script(groups: list[set[Pattern]]) -> str:
     placed: set[Pattern] = set()
-    lines = ["SECTIONS {", ".text.hot : {"]
+    lines = [
+        "SECTIONS {",
+        ".text.hot : {",
+        "*crt*.o(.text)",
+        "*(.text.main .text._ZN15toolspec_server* .text._ZN3std2rt*)",
+    ]
     for group in groups:
         for crate, patterns in itertools.groupby(sorted(group - placed), key=lambda pattern: pattern[0]):
             lines += [f"*lib{crate}-*.rlib:*(", *(f"  {name}" for _, name in patterns), ")"]

@@ -3,6 +3,8 @@
    the looser patterns at the end still apply. */
 SECTIONS {
 .text.hot : {
+*crt*.o(.text)
+*(.text.main .text._ZN15toolspec_server* .text._ZN3std2rt*)
 *liballoc-*.rlib:*(
   .text._RNvNt*5alloc4sync32arcinner_layout_for_value_layout*
   .text._RNvNvNt*5alloc3fmt6format12format_inner*
@@ -553,7 +555,6 @@ SECTIONS {
   .text._ZN10serde_json3ser27format_escaped_str_contents*
   .text._ZN10serde_json5value2de82_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$serde_json..value..Value$GT$11dese*
   .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..s*17h4ce86eb1d13a76beE*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h509d82eb7725d098E*
   .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17ha732051a1c9a16e0E*
   .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17hcde55fcb5669af66E*
   .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17hd06ffcca1b17fc73E*
@@ -871,7 +872,6 @@ SECTIONS {
   .text._ZN8toolspec5serve3mcp5lines5Lines5queue*
   .text._ZN8toolspec5serve3mcp5parse7message*
   .text._ZN8toolspec5serve3mcp5stdio5input*
-  .text._ZN8toolspec5serve3mcp5stdio6Stream2of*
   .text._ZN8toolspec5serve3mcp5stdio6output*
   .text._ZN8toolspec5serve3mcp8to_bytes*
   .text._ZN8toolspec5serve3run28_$u7b$$u7b$closure$u7d$$u7d$*
@@ -1741,6 +1741,7 @@ SECTIONS {
   .text._ZN171_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LP$core..optio*
   .text._ZN201_$LT$toolspec..serve..mcp..parse.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$toolspec..serve..m*
   .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$cl*17he7b957fc366ec2c5E*
+  .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..*17hbd3588eccff091faE*
   .text._ZN4core3ops8function6FnOnce9call_once*17h4279c132c15c7441E*
   .text._ZN4core3ptr110drop_in_place$LT$core..option..Option$LT$http..request..Request$LT$reqwest..async_impl..body..Body$*
   .text._ZN4core3ptr111drop_in_place$LT$alloc..vec..Vec$LT$$LP$toolspec..runtime..scope..Source$C$serde_json..value..Value*
@@ -1896,6 +1897,8 @@ SECTIONS {
   .text._ZN8toolspec7runtime9arguments5input5Input6choice*
   .text._ZN8toolspec7runtime9arguments5input5Input6expect*
   .text._ZN8toolspec7runtime9arguments5input5Input6fields*
+  .text._ZN8toolspec7runtime9arguments5input5Input6key_of*
+  .text._ZN8toolspec7runtime9arguments5input6Report6finish*
   .text._ZN8toolspec7runtime9arguments5limit5Limit6allows*
   .text._ZN8toolspec7runtime9arguments5types73_$LT$impl$u20$toolspec..runtime..arguments..Argument$u20$for$u20$i128$GT$6de*
   .text._ZN8toolspec7runtime9arguments5types73_$LT$impl$u20$toolspec..runtime..arguments..Argument$u20$for$u20$i128$GT$6en*
@@ -1945,6 +1948,726 @@ SECTIONS {
   .text._ZN4want3new*
   .text._ZN4want5Giver9poll_want*
   .text._ZN64_$LT$want..State$u20$as$u20$core..convert..From$LT$usize$GT$$GT$4from*
+)
+*libaxum-*.rlib:*(
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_f*
+  .text._ZN4axum7routing10url_params17insert_url_params*
+  .text._ZN4axum7routing11path_router13validate_path*
+  .text._ZN4axum7routing11path_router4Node2at*
+  .text._ZN4axum7routing14method_routing19append_allow_header*
+  .text._ZN4axum7routing5route16set_allow_header*
+  .text._ZN4axum7routing5route18set_content_length*
+  .text._ZN4core3ptr57drop_in_place$LT$axum..routing..url_params..UrlParams$GT$*
+  .text._ZN4core3ptr96drop_in_place$LT$$u5b$http..header..map..Bucket$LT$http..header..value..HeaderValue$GT$$u5d$$GT$*
+  .text._ZN4core4iter8adapters11try_process*
+  .text._ZN4http10extensions10Extensions6insert*
+  .text._ZN4http6header3map15hash_elem_using*
+  .text._ZN4http6header3map18HeaderMap$LT$T$GT$11try_insert2*
+  .text._ZN4http6header3map18HeaderMap$LT$T$GT$15try_reserve_one*
+  .text._ZN4http6header3map18HeaderMap$LT$T$GT$4find*
+  .text._ZN5alloc11collections9vec_deque21VecDeque$LT$T$C$A$GT$4grow*
+  .text._ZN7matchit4tree13Node$LT$T$GT$2at*
+  .text._ZN7matchit6params6Params16for_each_key_mut*
+  .text._ZN90_$LT$core..str..iter..Split$LT$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one*
+  .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash*
+)
+*libaxum_core-*.rlib:*(
+  .text._ZN4core3ptr190drop_in_place$LT$http_body_util..combinators..map_err..MapErr$LT$http_body_util..full..Full$LT$byte*
+  .text._ZN88_$LT$axum_core..body..Body$u20$as$u20$core..convert..From$LT$bytes..bytes..Bytes$GT$$GT$4from*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h1f61a861168b5633E*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17hd9d546c932a0869eE*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17hf2e4bd7ec8a51108E*
+  .text._ZN94_$LT$axum_core..body..Body$u20$as$u20$core..convert..From$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$4from*
+)
+*libbytes-*.rlib:*(
+  .text._ZN5bytes5bytes5Bytes9slice_ref*
+  .text._ZN68_$LT$bytes..bytes_mut..BytesMut$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text._ZN81_$LT$bytes..bytes_mut..BytesMut$u20$as$u20$core..convert..From$LT$$RF$str$GT$$GT$4from*
+)
+*libclap_builder-*.rlib:*(
+  .text._ZN12clap_builder6parser6parser6Parser15parse_opt_value*
+)
+*libclap_lex-*.rlib:*(
+  .text._ZN67_$LT$std..ffi..os_str..OsStr$u20$as$u20$clap_lex..ext..OsStrExt$GT$10split_once*
+  .text._ZN8clap_lex9ParsedArg7to_long*
+  .text._ZN8clap_lex9ParsedArg8to_short*
+)
+*libcore-*.rlib:*(
+  .text._RNCINvMNtNt*4core3net6parserNtB5_6Parser11read_numbertE0B9_*
+  .text._RNvMs9_NtNt*4core3net6parserNtNtB7_11socket_addr10SocketAddr11parse_ascii*
+  .text._RNvNtNt*4core3str5count14do_count_chars*
+  .text._RNvNtNt*4core3str5count23char_count_general_case*
+  .text._RNvNtNt*4core5slice6memchr14memchr_aligned*
+  .text._RNvXs0_NtNt*4core3net6parserNtNtB7_7ip_addr6IpAddrNtNtNtB9_3str6traits7FromStr8from_str*
+  .text._RNvXs1i_Nt*4core3fmtRNtNtNtB8_3net7ip_addr8Ipv4AddrNtB6_7Display3fmtB8_*
+  .text._RNvXs2_NtNt*4core3str5lossyNtB5_10Utf8ChunksNtNtNtNtB9_4iter6traits8iterator8Iterator4next*
+  .text._RNvXs3_Nt*4core4bstrNtB5_7ByteStrNtNtB7_3fmt7Display3fmt*
+  .text._RNvXs4_NtNt*4core3net11socket_addrNtB5_10SocketAddrNtNtB9_3fmt7Display3fmt*
+  .text._RNvXs6_NtNt*4core3net11socket_addrNtB5_12SocketAddrV4NtNtB9_3fmt7Display3fmt*
+  .text._RNvXs7_Nt*4core3fmtNtB5_9ArgumentsNtB5_5Debug3fmt*
+  .text._RNvXs8_Nt*4core3fmtNtB5_9ArgumentsNtB5_7Display3fmt*
+  .text._RNvXs9_NtNtNt*4core3fmt3num3implNtB9_7Display3fmt*
+  .text._RNvXsa_NtNt*4core3net6parserNtNtB7_11socket_addr10SocketAddrNtNtNtB9_3str6traits7FromStr8from_str*
+)
+*libhttp-*.rlib:*(
+  .text._ZN4http3uri9authority9Authority15parse_non_empty*
+  .text._ZN4http3uri9authority9Authority8port_u16*
+  .text._ZN4http6header4name9parse_hdr*
+)
+*libhttparse-*.rlib:*(
+  .text._ZN8httparse12ParserConfig33parse_request_with_uninit_headers*
+  .text._ZN8httparse13parse_version*
+  .text._ZN8httparse4simd4avx218match_uri_vectored*
+  .text._ZN8httparse4simd7runtime18match_uri_vectored*
+  .text._ZN8httparse7Request36parse_with_config_and_uninit_headers*
+)
+*libhttpdate-*.rlib:*(
+  .text._ZN63_$LT$httpdate..date..HttpDate$u20$as$u20$core..fmt..Display$GT$3fmt*
+  .text._ZN93_$LT$httpdate..date..HttpDate$u20$as$u20$core..convert..From$LT$std..time..SystemTime$GT$$GT$4from*
+)
+*libhyper-*.rlib:*(
+  .text._ZN4core3ops8function6FnOnce9call_once*
+  .text._ZN4core3ptr69drop_in_place$LT$core..option..Option$LT$http..method..Method$GT$$GT$*
+  .text._ZN4http6header3map18HeaderMap$LT$T$GT$20try_insert_phase_two*
+  .text._ZN4http6header3map18HeaderMap$LT$T$GT$5drain*
+  .text._ZN5hyper5error5Error14new_incomplete*
+  .text._ZN5hyper5proto2h14conn5State10close_read*
+  .text._ZN5hyper5proto2h14conn5State11close_write*
+  .text._ZN5hyper6common4date10CachedDate5check*
+  .text._ZN5hyper6common4date6extend*
+  .text._ZN5hyper6common4time4Time11sleep_until*
+  .text._ZN5hyper6common4time4Time3now*
+  .text._ZN5hyper6common4time4Time5check*
+  .text._ZN5hyper6common4time4Time5reset*
+  .text._ZN5hyper6server4conn5http17Builder12max_buf_size*
+  .text._ZN5hyper7headers20content_length_parse*
+  .text._ZN68_$LT$hyper..common..date..CachedDate$u20$as$u20$core..fmt..Write$GT$9write_str*
+  .text._ZN75_$LT$http..header..map..Drain$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text._ZN85_$LT$hyper..proto..h1..dispatch..SenderDropGuard$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text._ZN85_$LT$hyper..proto..h1..role..Server$u20$as$u20$hyper..proto..h1..Http1Transaction$GT$11update_date*
+  .text._ZN85_$LT$hyper..proto..h1..role..Server$u20$as$u20$hyper..proto..h1..Http1Transaction$GT$5parse*
+  .text._ZN85_$LT$hyper..proto..h1..role..Server$u20$as$u20$hyper..proto..h1..Http1Transaction$GT$6encode*
+  .text.unlikely._ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow*
+)
+*libhyper_util-*.rlib:*(
+  .text._ZN4core3ptr54drop_in_place$LT$hyper_util..rt..tokio..TokioSleep$GT$*
+  .text._ZN4core3ptr70drop_in_place$LT$core..option..Option$LT$tokio..runtime..Timer$GT$$GT$*
+  .text._ZN5hyper2rt5timer5Sleep9__type_id*
+  .text._ZN77_$LT$hyper_util..rt..tokio..TokioTimer$u20$as$u20$hyper..rt..timer..Timer$GT$5reset*
+)
+*libmatchit-*.rlib:*(
+  .text._ZN7matchit4tree13find_wildcard*
+  .text._ZN7matchit4tree16normalize_params*
+  .text._ZN7matchit6escape12UnescapedRef10is_escaped*
+  .text._ZN7matchit6escape12UnescapedRef11slice_until*
+  .text._ZN7matchit6escape12UnescapedRef8to_owned*
+  .text._ZN7matchit6escape12UnescapedRef9slice_off*
+  .text._ZN7matchit6escape14UnescapedRoute10is_escaped*
+  .text._ZN7matchit6escape14UnescapedRoute3new*
+  .text._ZN7matchit6escape14UnescapedRoute6splice*
+  .text._ZN7matchit6params6Params4iter*
+  .text._ZN7matchit6params6Params4push*
+  .text._ZN81_$LT$alloc..vec..splice..Splice$LT$I$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text._ZN86_$LT$matchit..params..ParamsIter$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
+)
+*libmio-*.rlib:*(
+  .text._RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
+  .text._ZN3mio3net3tcp6stream9TcpStream8shutdown*
+  .text._ZN3mio3net3tcp8listener11TcpListener10local_addr*
+  .text._ZN3mio3net3tcp8listener11TcpListener4bind*
+  .text._ZN3mio3net3tcp8listener11TcpListener6accept*
+  .text._ZN3mio3sys4unix5waker5Waker4wake*
+  .text._ZN3mio5waker5Waker4wake*
+  .text._ZN75_$LT$mio..sys..unix..pipe..Sender$u20$as$u20$mio..event..source..Source$GT$10deregister*
+)
+*libreqwest-*.rlib:*(
+  .text._RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h0268283f1f19a1beE*
+)
+*libring-*.rlib:*(
+  .text._ZN4ring3cpu5intel29cpuid_to_caps_and_set_c_flags*
+  .text._ZN4ring6digest12BlockContext10try_finish*
+  .text._ZN4ring6digest6digest*
+  .text._ZN4ring6digest7Context6update*
+  .text._ZN4ring6digest8dynstate23sha256_block_data_order*
+  .text._ZN4ring6digest8dynstate8DynState13format_output*
+  .text.unlikely._ZN4ring8polyfill9once_cell4race16OnceNonZeroUsize4init*
+)
+*librmcp-*.rlib:*(
+  .text._ZN117_$LT$rmcp..transport..streamable_http_server..tower..StreamableHttpServerConfig$u20$as$u20$core..default..De*
+  .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches*
+  .text._ZN4http6header3map15hash_elem_using*
+  .text._ZN4http6header3map18HeaderMap$LT$T$GT$3get*
+  .text._ZN4http6header4name7HdrName10from_bytes*
+  .text._ZN4rmcp5model12ServerResult33strip_result_type_for_legacy_peer*
+  .text._ZN4rmcp5model4meta17RequestMetaObject11client_info*
+  .text._ZN4rmcp5model9extension10Extensions3get*
+  .text._ZN4rmcp9transport22streamable_http_server5tower14split_unquoted*
+  .text._ZN4rmcp9transport22streamable_http_server5tower20accepted_media_types*
+  .text._ZN4rmcp9transport22streamable_http_server5tower26StreamableHttpServerConfig21disable_allowed_hosts*
+  .text._ZN4rmcp9transport22streamable_http_server5tower30validate_dns_rebinding_headers*
+  .text._ZN4rmcp9transport22streamable_http_server5tower31validate_required_protocol_meta*
+  .text._ZN4rmcp9transport22streamable_http_server5tower32validate_protocol_version_header*
+  .text._ZN4rmcp9transport22streamable_http_server5tower32warn_on_portless_allowed_origins*
+  .text._ZN4rmcp9transport22streamable_http_server5tower33validate_header_matches_init_body*
+  .text._ZN4rmcp9transport22streamable_http_server5tower33validate_required_protocol_header*
+  .text._ZN4rmcp9transport22streamable_http_server5tower34reject_duplicate_singleton_headers*
+  .text._ZN4rmcp9transport22streamable_http_server5tower38validate_request_protocol_version_meta*
+  .text._ZN4rmcp9transport22streamable_http_server5tower40message_has_per_request_protocol_version*
+  .text._ZN4rmcp9transport6common16server_side_http17accepted_response*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h1cf299f5eceabd37E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h2ce996a7bed5fbf2E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h63e1f63412aa0897E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hb1a1acf2d148fc58E*
+  .text._ZN70_$LT$rmcp..model..Implementation$u20$as$u20$core..default..Default$GT$7default*
+  .text._ZN73_$LT$http_body_util..empty..Empty$LT$D$GT$$u20$as$u20$http_body..Body$GT$13is_end_stream*
+  .text._ZN73_$LT$http_body_util..empty..Empty$LT$D$GT$$u20$as$u20$http_body..Body$GT$9size_hint*
+  .text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as*17hb6ad3fbbf562bc1bE*
+  .text._ZN92_$LT$http..header..name..HeaderName$u20$as$u20$http..header..map..as_header_name..Sealed$GT$4find*
+  .text._ZN96_$LT$http..header..map..ValueIter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
+)
+*librustls-*.rlib:*(
+  .text._ZN6subtle9black_box*
+)
+*libserde-*.rlib:*(
+  .text._ZN5serde7private2de19flat_map_take_entry*
+)
+*libsqlx-*.rlib:*(
+  .text._RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
+  .text._RNvNt*5alloc3fmt6format*
+)
+*libsqlx_core-*.rlib:*(
+  .text._RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
+)
+*libsqlx_postgres-*.rlib:*(
+  .text._RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
+  .text._RNvNt*5alloc3fmt6format*
+)
+*libstd-*.rlib:*(
+  .text._RNvMNtNt*3std3net3tcpNtB2_9TcpStream8shutdown*
+  .text._RNvMs5_Nt*3std4timeNtB5_10SystemTime14duration_since*
+  .text._RNvMs5_Nt*3std4timeNtB5_10SystemTime3now*
+  .text._RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
+  .text._RNvXs0_NtNt*3std2io5stdioNtB5_9StderrRawNtB7_5Write9write_all*
+  .text._RNvXs1b_Nt*3std4pathNtB6_7DisplayNtNt*4core3fmt7Display3fmt*
+  .text._RNvXs6_Nt*3std4timeNtB5_10SystemTimeINtNtNt*4core3ops5arith3AddNtNtBS_4time8DurationE3add*
+  .text._RNvXs8_Nt*3std2fsRNtB5_4FileNtNtB7_2io5Write5write*
+  .text._RNvXs8_Nt*3std4timeNtB5_10SystemTimeINtNtNt*4core3ops5arith3SubNtNtBS_4time8DurationE3sub*
+  .text._RNvXso_NtNt*3std2io5stdioNtB5_6StderrNtB7_5Write9write_all*
+  .text._RNvXsp_NtNt*3std2io5stdioRNtB5_6StderrNtB7_5Write9write_all*
+)
+*libtokio-*.rlib:*(
+  .text._RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
+  .text._ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h390adb2a5e47e8bcE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hddae024460ae9cc4E*
+  .text._ZN5tokio2io12poll_evented20PollEvented$LT$E$GT$17new_*17he2bfd543d3a96381E*
+  .text._ZN5tokio2io4util30poll_proceed_and_make_progress*
+  .text._ZN5tokio2io4util4copy10CopyBuffer3new*
+  .text._ZN5tokio3net3tcp6stream9TcpStream12new_accepted*
+  .text._ZN5tokio3net3tcp8listener11TcpListener10local_addr*
+  .text._ZN5tokio3net3tcp8listener11TcpListener9bind_addr*
+  .text._ZN5tokio3net4addr77_$LT$impl$u20$tokio..net..addr..sealed..ToSocketAddrsPriv$u20$for$u20$str$GT$15to_socket_addrs*
+  .text._ZN5tokio4sync15batch_semaphore9Semaphore5close*
+  .text._ZN5tokio4sync9semaphore9Semaphore11add_permits*
+  .text._ZN5tokio4time5sleep5Sleep5reset*
+  .text._ZN5tokio7runtime2io12registration12Registration15clear_readiness*
+  .text._ZN5tokio7runtime2io12registration12Registration6handle*
+  .text._ZN5tokio7runtime2io12scheduled_io11ScheduledIo12clear_wakers*
+  .text._ZN5tokio7runtime2io16registration_set15RegistrationSet10deregister*
+  .text._ZN5tokio7runtime2io16registration_set15RegistrationSet7release*
+  .text._ZN5tokio7runtime2io6driver6Handle10add_source*17h8536c0a8590e0c00E*
+  .text._ZN5tokio7runtime2io6driver6Handle6unpark*
+  .text._ZN5tokio7runtime5Timer5reset*
+  .text._ZN81_$LT$tokio..sync..semaphore..SemaphorePermit$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text._ZN85_$LT$tokio..net..addr..sealed..MaybeReady$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN85_$LT$tokio..runtime..io..scheduled_io..Readiness$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text._ZN88_$LT$tokio..runtime..io..registration..Registration$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text._ZN89_$LT$tokio..net..tcp..stream..TcpStream$u20$as$u20$tokio..io..async_write..AsyncWrite$GT$13poll_shutdown*
+  .text._ZN92_$LT$tokio..runtime..io..scheduled_io..Readiness$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN92_$LT$tokio..sync..mpsc..bounded..Semaphore$u20$as$u20$tokio..sync..mpsc..chan..Semaphore$GT$5close*
+  .text._ZN94_$LT$tokio..net..addr..sealed..OneOrMore$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
+  .text._ZN99_$LT$tokio..time..instant..Instant$u20$as$u20$core..ops..arith..Add$LT$core..time..Duration$GT$$GT$3add*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h6b1cbc2aa9c50a1aE*
+  .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
+)
+*libtokio_util-*.rlib:*(
+  .text._ZN103_$LT$tokio_util..sync..cancellation_token..guard_ref..DropGuardRef$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text._ZN10tokio_util4sync18cancellation_token5guard9DropGuard6disarm*
+  .text._ZN4core3ptr75drop_in_place$LT$tokio_util..sync..cancellation_token..guard..DropGuard$GT$*
+  .text._ZN96_$LT$tokio_util..sync..cancellation_token..guard..DropGuard$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+)
+*libtoolspec-*.rlib:*(
+  .text._RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
+  .text._RNvNt*5alloc3fmt6format*
+  .text._ZN100_$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$11collec*
+  .text._ZN101_$LT$hyper_util..service..oneshot..Oneshot$LT$S$C$Req$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h0c950623b330cd20E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h1709e56c514f1613E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h7b1407ab7ae4d63eE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h7ced97d09ae14260E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17haca52f32e2841efbE*
+  .text._ZN102_$LT$futures_util..future..future..map..Map$LT$F*17hed13970643b5b903E*
+  .text._ZN102_$LT$tokio..task..task_local..TaskLocalFuture$LT*17h181228ca12258e58E*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hcea55f3d0403c614E*
+  .text._ZN103_$LT$http_body_util..combinators..collect..Collect$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17h51a917a8ddad3ef9E*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17h64bd5f398441b69eE*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17h9affc6f27db9a1e3E*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17hc42fa116110e640dE*
+  .text._ZN109_$LT$alloc..collections..vec_deque..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h2be59689f311f095E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h33d22a04bb504c02E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h3ac5ba57245db2feE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h439238b2207be8e6E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h4c06f005c42c5faaE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h4ffb5568208e24e8E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h580d3958425aa7c7E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h6a421ce73e72e42eE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h6dff77ca64c7a575E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h72246acdf14424adE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h83e1f68e29961c63E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h8f861b2b5fdd25baE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h96ff0dd18b46b73cE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hb1f377a9b6ed2c6cE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hb51c54e906146ab5E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hbf7ba232824b05c5E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hc60907d8c6b445b0E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hd772911901920a7aE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hdbdeaa86ad23a42bE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17he7adc238bd665768E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hf4aa88f4c1605a92E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h29cd8dbf576944a2E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h3ef1a6b1aaf8e45aE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h8c43b2307f58fd34E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hadfdb3fb80548a6eE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hd27c76e4f7f69ee9E*
+  .text._ZN10serde_json3ser18format_escaped_str*17h3490c06705f5cf0eE*
+  .text._ZN10serde_json3ser6to_vec*
+  .text._ZN10serde_json5value2de83_$LT$impl$u20$serde_core..de*17h1b6c9590d4824d66E*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h21104797366c5ca4E*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h6331b811a9a44ff1E*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17hc26095fc8ac92024E*
+  .text._ZN119_$LT$tokio_util..sync..cancellation_token..RunUn*17ha471690ef19d229eE*
+  .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$L*17h308c5b80d2b31f9cE*
+  .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$L*17haa3c2254afafd243E*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h01afee99ee9a7e77E*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h02f5e0dd859bec03E*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h1538bc1ba1554c7eE*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h56f9e73c4b2fae1dE*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h5b3049c7676e08dbE*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17hb939d812b64981ddE*
+  .text._ZN134_$LT$hyper..proto..h1..dispatch..Server$LT$S$C$hyper..body..incoming..Incoming$GT$$u20$as$u20$hyper..proto..*
+  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17h518b6f28ab6c702dE*
+  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17h6ba6cbc21abc37a3E*
+  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17he4ea4b03e9606da8E*
+  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17heeb279b644d41782E*
+  .text._ZN14http_body_util7BodyExt5boxed*
+  .text._ZN14http_body_util9collected18Collected$LT$B$GT$10push_frame*
+  .text._ZN14http_body_util9collected18Collected$LT$B$GT$8to_bytes*
+  .text._ZN171_$LT$$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$..co*
+  .text._ZN173_$LT$rmcp..model.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..Implementation$GT$..d*
+  .text._ZN182_$LT$rmcp..model.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..InitializeRequestPara*
+  .text._ZN18tracing_subscriber3fmt6format4json182_$LT$impl$u20$tracing_subscriber..fmt..format..FormatEvent$LT$S$C$N$GT$$*
+  .text._ZN18tracing_subscriber5layer5Layer13event_enabled*
+  .text._ZN18tracing_subscriber5layer5Layer17register_callsite*
+  .text._ZN3std2io5Write9write_all*
+  .text._ZN3std6thread5local17LocalKey$LT$T$GT$4with*17h98a38e9a9064e7e3E*
+  .text._ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt*17h5c34940567017392E*
+  .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt*17h6913cdf2584415b5E*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h06fa56e5d1830baaE*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h34cc038ff1f88a0dE*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h4df4bbd39604ac2eE*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h73317509897cda18E*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17hd2d9589cb0af8031E*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17he892b406ba8c3c4eE*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$15call_with_state*
+  .text._ZN4axum7routing11path_router4Node6insert*
+  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$*17h3d5f006b6093483cE*
+  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$*17h6b2b6e23dad1ec30E*
+  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$*17h8a12be3dacd54be4E*
+  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$E$GT$15call_with_state*
+  .text._ZN4axum7routing14method_routing3any*17h055c631788a2e377E*
+  .text._ZN4axum7routing14method_routing3any*17h101eba4e70990993E*
+  .text._ZN4axum7routing14method_routing3get*17h1c46811afd39d10eE*
+  .text._ZN4axum7routing14method_routing3get*17h46844a4350b61c9eE*
+  .text._ZN4axum7routing14method_routing3get*17h785b014cb935792bE*
+  .text._ZN4axum7routing14method_routing4post*17hf66c032eef3581acE*
+  .text._ZN4axum7routing15Router$LT$S$GT$10into_inner*17h287589826b8fd8adE*
+  .text._ZN4axum7routing15Router$LT$S$GT$10with_state*17h12f978898147b1fbE*
+  .text._ZN4axum7routing15Router$LT$S$GT$10with_state*17h9f92d66caecb4953E*
+  .text._ZN4axum7routing15Router$LT$S$GT$15call_with_state*
+  .text._ZN4axum7routing15Router$LT$S$GT$3new*17h2cbed1178cdef23fE*
+  .text._ZN4axum7routing15Router$LT$S$GT$5route*17ha9385f13d295ce14E*
+  .text._ZN4axum7routing15Router$LT$S$GT$8fallback*17h9aa097c687deef95E*
+  .text._ZN4axum7routing21Fallback$LT$S$C$E$GT$15call_with_state*
+  .text._ZN4axum7routing5route14Route$LT$E$GT$19oneshot_inner_owned*
+  .text._ZN4core3fmt5Write9write_fmt*17h42f6340f06b23b32E*
+  .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..*17h90d8ebea7bbfd84eE*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h52fac35293ad8355E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h5e349af2c372b921E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h717916cb3bd33385E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h97b5d687dfea7432E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h99b015fb3e36486fE*
+  .text._ZN4core3ops8function6FnOnce9call_once*17he789c50cd8b56672E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17hf9be83dd3b7f3e41E*
+  .text._ZN4core3ptr104drop_in_place$LT$core..option..Option$LT$tokio_util..sync..cancellation_token..CancellationToken$GT*
+  .text._ZN4core3ptr107drop_in_place$LT$core..result..Result$LT$rmcp..model..ClientNotification$C$serde_json..error..Error*
+  .text._ZN4core3ptr119drop_in_place$LT$hyper..common..buf..BufList$LT$hyper..proto..h1..encode..EncodedBuf$LT$bytes..byte*
+  .text._ZN4core3ptr123drop_in_place$LT$core..option..Option$LT$core..result..Result$LT$hyper..proto..Dispatched$C$hyper..*
+  .text._ZN4core3ptr130drop_in_place$LT$tokio..task..join_set..JoinSet$LT$rmcp..service..serve_inner..$u7b$$u7b$closure$u7*
+  .text._ZN4core3ptr130drop_in_place$LT$toolspec..serve..http..mcp..$LT$impl$u20$toolspec..serve..http..Member$GT$..call..*
+  .text._ZN4core3ptr131drop_in_place$LT$toolspec..serve..http..mcp..$LT$impl$u20$toolspec..serve..http..Member$GT$..serve.*
+  .text._ZN4core3ptr135drop_in_place$LT$http_body_util..combinators..collect..Collect$LT$http_body_util..limited..Limited$*
+  .text._ZN4core3ptr135drop_in_place$LT$rmcp..model..RequestOptionalParam$LT$rmcp..model..ListToolsRequestMethod$C$rmcp..m*
+  .text._ZN4core3ptr136drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$toolspec..runtime..server..Server..call..$u*
+  .text._ZN4core3ptr136drop_in_place$LT$tokio..sync..mpsc..bounded..Receiver$LT$rmcp..service..PeerSinkMessage$LT$rmcp..se*
+  .text._ZN4core3ptr144drop_in_place$LT$rmcp..model..JsonRpcMessage$LT$rmcp..model..ServerRequest$C$rmcp..model..ServerRes*
+  .text._ZN4core3ptr145drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$$LP$serde_core..private..content..Content$C$ser*
+  .text._ZN4core3ptr1536drop_in_place$LT$$LP$tokio..sync..mpsc..bounded..Receiver$LT$rmcp..model..JsonRpcMessage$LT$rmcp..*
+  .text._ZN4core3ptr162drop_in_place$LT$http_body_util..combinators..map_err..MapErr$LT$hyper..body..incoming..Incoming$C$*
+  .text._ZN4core3ptr165drop_in_place$LT$tokio_util..sync..cancellation_token..RunUntilCancelledFuture$LT$tokio..net..tcp..*
+  .text._ZN4core3ptr166drop_in_place$LT$hyper_util..service..glue..TowerToHyperServiceFuture$LT$axum..routing..Router$C$ht*
+  .text._ZN4core3ptr167drop_in_place$LT$tokio..runtime..task..core..Stage$LT$toolspec..serve..web..listener..Listener..ser*
+  .text._ZN4core3ptr170drop_in_place$LT$rmcp..service..PeerState$LT$core..result..Result$LT$rmcp..model..ClientResult$C$rm*
+  .text._ZN4core3ptr171drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$toolspec..serve..web..listener..Listener.*
+  .text._ZN4core3ptr172drop_in_place$LT$tokio..time..timeout..Timeout$LT$http_body_util..combinators..collect..Collect$LT$*
+  .text._ZN4core3ptr180drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$toolspec..serve..http..mcp..$LT$impl$u20$to*
+  .text._ZN4core3ptr182drop_in_place$LT$rmcp..service..PendingResponsesGuard$LT$core..result..Result$LT$rmcp..model..Clien*
+  .text._ZN4core3ptr188drop_in_place$LT$tokio..sync..mpsc..bounded..Receiver$LT$rmcp..model..JsonRpcMessage$LT$rmcp..model*
+  .text._ZN4core3ptr189drop_in_place$LT$core..option..Option$LT$core..result..Result$LT$rmcp..service..serve_inner..$u7b$$*
+  .text._ZN4core3ptr191drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$rmcp..model..JsonRpcMessage$LT$rmcp..mo*
+  .text._ZN4core3ptr196drop_in_place$LT$hyper..proto..h1..conn..Conn$LT$hyper_util..rt..tokio..TokioIo$LT$$RF$mut$u20$toki*
+  .text._ZN4core3ptr210drop_in_place$LT$rmcp..service..RunningService$LT$rmcp..service..server..RoleServer$C$rmcp..transpo*
+  .text._ZN4core3ptr217drop_in_place$LT$$LT$rmcp..transport..OneshotTransport$LT$rmcp..service..server..RoleServer$GT$$u20*
+  .text._ZN4core3ptr221drop_in_place$LT$tokio..sync..mpsc..chan..Chan$LT$rmcp..model..JsonRpcMessage$LT$rmcp..model..Serve*
+  .text._ZN4core3ptr242drop_in_place$LT$tokio..runtime..task..core..Cell$LT$toolspec..serve..web..listener..Listener..serv*
+  .text._ZN4core3ptr265drop_in_place$LT$$LT$rmcp..transport..streamable_http_server..tower..NegotiatingStatelessHttpServic*
+  .text._ZN4core3ptr272drop_in_place$LT$rmcp..transport..streamable_http_server..tower..StreamableHttpService$LT$toolspec.*
+  .text._ZN4core3ptr277drop_in_place$LT$rmcp..transport..streamable_http_server..tower..StreamableHttpService$LT$toolspec.*
+  .text._ZN4core3ptr283drop_in_place$LT$futures_util..stream..futures_unordered..task..Task$LT$core..pin..Pin$LT$alloc..bo*
+  .text._ZN4core3ptr289drop_in_place$LT$futures_util..stream..futures_unordered..FuturesUnordered$LT$core..pin..Pin$LT$all*
+  .text._ZN4core3ptr295drop_in_place$LT$axum..util..MapIntoResponseFuture$LT$axum..handler..future..IntoServiceFuture$LT$c*
+  .text._ZN4core3ptr308drop_in_place$LT$futures_util..stream..futures_unordered..ready_to_run_queue..ReadyToRunQueue$LT$co*
+  .text._ZN4core3ptr333drop_in_place$LT$hyper..server..conn..http1..Connection$LT$hyper_util..rt..tokio..TokioIo$LT$$RF$mu*
+  .text._ZN4core3ptr340drop_in_place$LT$tokio..runtime..task..core..Stage$LT$rmcp..transport..streamable_http_server..towe*
+  .text._ZN4core3ptr344drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$rmcp..transport..streamable_http_server..*
+  .text._ZN4core3ptr399drop_in_place$LT$core..option..Option$LT$rmcp..service..serve_inner$LT$rmcp..service..server..RoleS*
+  .text._ZN4core3ptr413drop_in_place$LT$$LT$toolspec..serve..http..mcp..handle$u20$as$u20$axum..handler..Handler$LT$$LP$ax*
+  .text._ZN4core3ptr415drop_in_place$LT$tokio..runtime..task..core..Cell$LT$rmcp..transport..streamable_http_server..tower*
+  .text._ZN4core3ptr419drop_in_place$LT$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$$LP$ring..dig*
+  .text._ZN4core3ptr41drop_in_place$LT$http..request..Parts$GT$*
+  .text._ZN4core3ptr428drop_in_place$LT$tokio..runtime..task..*17h87c612bce3173aa0E*
+  .text._ZN4core3ptr428drop_in_place$LT$tokio..runtime..task..*17hcdd15a79874e2e68E*
+  .text._ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$*
+  .text._ZN4core3ptr470drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tracing..instrument..Instrumented$LT$rmcp..ser*
+  .text._ZN4core3ptr478drop_in_place$LT$tokio..task..task_local..TaskLocalFuture$LT$core..option..Option$LT$rmcp..model..P*
+  .text._ZN4core3ptr47drop_in_place$LT$rmcp..model..ClientRequest$GT$*
+  .text._ZN4core3ptr499drop_in_place$LT$tokio..runtime..task..*17h4902b9497b73d482E*
+  .text._ZN4core3ptr499drop_in_place$LT$tokio..runtime..task..*17h7e772c28a2750feaE*
+  .text._ZN4core3ptr50drop_in_place$LT$hyper..proto..h1..conn..State$GT$*
+  .text._ZN4core3ptr50drop_in_place$LT$toolspec..serve..mcp..Handler$GT$*
+  .text._ZN4core3ptr52drop_in_place$LT$rmcp..model..ClientNotification$GT$*
+  .text._ZN4core3ptr54drop_in_place$LT$hyper..proto..h1..encode..Encoder$GT$*
+  .text._ZN4core3ptr55drop_in_place$LT$tokio..net..tcp..stream..TcpStream$GT$*
+  .text._ZN4core3ptr64drop_in_place$LT$hyper..proto..h1..dispatch..SenderDropGuard$GT$*
+  .text._ZN4core3ptr669drop_in_place$LT$futures_util..future..future..catch_unwind..CatchUnwind$LT$core..panic..unwind_saf*
+  .text._ZN4core3ptr67drop_in_place$LT$tokio..runtime..io..registration..Registration$GT$*
+  .text._ZN4core3ptr67drop_in_place$LT$tokio..task..join_set..JoinSet$LT$$LP$$RP$$GT$$GT$*
+  .text._ZN4core3ptr68drop_in_place$LT$core..option..Option$LT$hyper..error..Error$GT$$GT$*
+  .text._ZN4core3ptr74drop_in_place$LT$http_body_util..full..Full$LT$bytes..bytes..Bytes$GT$$GT$*
+  .text._ZN4core3ptr75drop_in_place$LT$tokio_util..sync..cancellation_token..guard..DropGuard$GT$*
+  .text._ZN4core3ptr76drop_in_place$LT$tokio_util..sync..cancellation_token..CancellationToken$GT$*
+  .text._ZN4core3ptr82drop_in_place$LT$rmcp..model..JsonRpcResponse$LT$rmcp..model..ServerResult$GT$$GT$*
+  .text._ZN4core3ptr84drop_in_place$LT$http_body_util..collected..Collected$LT$bytes..bytes..Bytes$GT$$GT$*
+  .text._ZN4core3ptr84drop_in_place$LT$toolspec..serve..http..mcp..handle..$u7b$$u7b$closure$u7d$$u7d$$GT$*
+  .text._ZN4core3ptr87drop_in_place$LT$axum..routing..route..RouteFuture$LT$core..convert..Infallible$GT$$GT$*
+  .text._ZN4core3ptr93drop_in_place$LT$alloc..vec..Vec$LT$matchit..tree..Node$LT$axum..routing..RouteId$GT$$GT$$GT$*
+  .text._ZN4core3ptr95drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$rmcp..model..NumberOrString$GT$$GT$*
+  .text._ZN4core3ptr95drop_in_place$LT$rmcp..transport..OneshotTransport$LT$rmcp..service..server..RoleServer$GT$$GT$*
+  .text._ZN4core3ptr98drop_in_place$LT$toolspec..serve..web..listener..Shared..converse..$u7b$$u7b$closure$u7d$$u7d$$GT$*
+  .text._ZN4core3str21_$LT$impl$u20$str$GT$8contains*17he40d62191a32d087E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h5f5829e8aa782e60E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h85b37cba6320bfa8E*
+  .text._ZN4core5slice5ascii30_$LT$impl$u20$$u5b$u8$u5d$$GT$27eq_ignore_ascii_case_chunks*
+  .text._ZN4core6result6Result2Ok*
+  .text._ZN4http10extensions10Extensions6insert*17h25a52c184d105aa8E*
+  .text._ZN4http10extensions10Extensions6remove*
+  .text._ZN4http6header3map18HeaderMap$LT$T$GT$12remove_found*
+  .text._ZN4http6header3map18HeaderMap$LT$T$GT$6remove*
+  .text._ZN4http6header4name10HeaderName6as_str*
+  .text._ZN4http6header4name7HdrName10from_bytes*
+  .text._ZN4http8response7Builder4body*
+  .text._ZN4http8response7Builder8and_then*
+  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17h0b2889fa01323620E*
+  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17h53c1e584416d5f77E*
+  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17hc0b986bed87ebdbcE*
+  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17he5dec7ffe2200e42E*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17h00bd61143d4bf797E*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17h04bb9a67c1de550aE*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17h93f45b402fa54fcfE*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17ha88b19bfb11dfb81E*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17hc59c2ee0d45af6c7E*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17hfe63621dc2e475e1E*
+  .text._ZN4rmcp5model10serde_impl96_$LT$impl$u20$serde_core..*17h547674e0a9c7faa8E*
+  .text._ZN4rmcp5model10serde_impl96_$LT$impl$u20$serde_core..*17hb2af0008ac96198fE*
+  .text._ZN4rmcp5model1_89_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..ClientNotification$GT$11deser*
+  .text._ZN4rmcp5model9extension10Extensions6insert*17hece92322aaa16bf9E*
+  .text._ZN4rmcp7service11serve_inner28_$u7b$$u7b$closure$u7d$*17habbd93bc6d79b08bE*
+  .text._ZN4rmcp7service22serve_directly_with_ct*
+  .text._ZN4rmcp9transport22streamable_http_server5tower25validate_standard_headers*
+  .text._ZN4rmcp9transport22streamable_http_server5tower34StreamableHttpService$LT$S$C$M$GT$11handle_post28_$u7b$$u7b$clos*
+  .text._ZN4rmcp9transport22streamable_http_server5tower34StreamableHttpService$LT$S$C$M$GT$31peer_info_for_stateless_requ*
+  .text._ZN4rmcp9transport22streamable_http_server5tower34StreamableHttpService$LT$S$C$M$GT$3new*
+  .text._ZN4rmcp9transport25OneshotTransport$LT$R$GT$3new*
+  .text._ZN4rmcp9transport6common16server_side_http11expect_json28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN50_$LT$$RF$mut$u20$W$u20$as$u20$core..fmt..Write$GT$9write_fmt*
+  .text._ZN50_$LT$$RF$mut$u20$W$u20$as$u20$core..fmt..Write$GT$9write_str*
+  .text._ZN50_$LT$T$u20$as$u20$core..convert..Into$LT$U$GT$$GT$4into*
+  .text._ZN52_$LT$$RF$T$u20$as$u20$tracing_core..field..Value$GT$6record*
+  .text._ZN5alloc11collections5btree3map5entry22Entry$LT$K$C$V*17h5b4671f8d0605766E*
+  .text._ZN5alloc11collections5btree3map5entry22Entry$LT$K$C$V*17ha0997d50b82a636cE*
+  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..c*17h245611b67e5de201E*
+  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$4push*17h8b5a72f1ce76540dE*
+  .text._ZN5alloc3vec16in_place_collect18from_iter_in_place*17h6b635e0fa0e286a4E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$8make_mut*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h0c468e19c3a9c5acE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h340bac97c1881f3dE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h794bbbe55cd6fb81E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h7fa5054c72f774ecE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h80b88d53607c3fbcE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h8c48254b1df9a7b6E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hae88cdb2297e998cE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hb036f22b2a382bcfE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17he664cc8553010c60E*
+  .text._ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$10can_buffer*
+  .text._ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$6buffer*17hb28469b1bbf988e6E*
+  .text._ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$10poll_flush*
+  .text._ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$17poll_read_from_io*
+  .text._ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$5parse*
+  .text._ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$10write_head*
+  .text._ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$12maybe_notify*
+  .text._ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$14poll_read_body*
+  .text._ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$14poll_read_head*
+  .text._ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$18write_body_and_end*
+  .text._ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$20poll_read_keep_alive*
+  .text._ZN5hyper5proto2h14conn5State14try_keep_alive*
+  .text._ZN5hyper5proto2h16decode7Decoder6decode*
+  .text._ZN5hyper5proto2h16encode7Encoder14encode_and_end*
+  .text._ZN5hyper5proto2h18dispatch32Dispatcher$LT$D$C$Bs$C$I$C$T$GT$10poll_catch*
+  .text._ZN5hyper5proto2h18dispatch32Dispatcher$LT$D$C$Bs$C$I$C$T$GT$10poll_write*
+  .text._ZN5hyper5proto2h18dispatch32Dispatcher$LT$D$C$Bs$C$I$C$T$GT$3new*
+  .text._ZN5hyper6server4conn5http17Builder16serve_connection*
+  .text._ZN5serde7private2de7content24MapDeserializer$LT$E$GT$3end*
+  .text._ZN5tokio2io4util4copy10CopyBuffer13poll_fill_buf*
+  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$5close*17h3080babc2c0311eaE*
+  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$5close*17h9a52698761b5dc4dE*
+  .text._ZN5tokio4sync9semaphore9Semaphore7acquire28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN5tokio4task5spawn5spawn*17h3032fac7ec1bb703E*
+  .text._ZN5tokio4task5spawn5spawn*17h4bae748f0a9eda2bE*
+  .text._ZN5tokio4task5spawn5spawn*17h4f15b731fc9584e4E*
+  .text._ZN5tokio4task5spawn5spawn*17ha7b712efd03d299bE*
+  .text._ZN5tokio4task5spawn5spawn*17hd0bb04288d38d11bE*
+  .text._ZN5tokio4task8join_set16JoinSet$LT$T$GT$8shutdown28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17h5d7d9c695a66767cE*
+  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17h99a59fcb662eae2bE*
+  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17hb922d968ab7186faE*
+  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17hbefdf87dec70f2feE*
+  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$8for_each*
+  .text._ZN5tokio7runtime2io6driver6Handle17deregister_source*17h5a65903612f10ff7E*
+  .text._ZN5tokio7runtime4task3raw15try_read_output*17h2b0e9c4f062c0f0fE*
+  .text._ZN5tokio7runtime4task3raw15try_read_output*17hc911ee37d087e8feE*
+  .text._ZN5tokio7runtime4task3raw17drop_abort_handle*17hf01dcf831e265093E*
+  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*17h0e54bd956190d891E*
+  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*17h14487adba46b8a22E*
+  .text._ZN5tokio7runtime4task3raw4poll*17h1eb07c461f17f07aE*
+  .text._ZN5tokio7runtime4task3raw4poll*17h894d216ab94962c8E*
+  .text._ZN5tokio7runtime4task3raw4poll*17ha71a37b969d95919E*
+  .text._ZN5tokio7runtime4task3raw4poll*17hd08d5d300bf916b0E*
+  .text._ZN5tokio7runtime4task3raw4poll*17hf5b07e53d3c856fcE*
+  .text._ZN5tokio7runtime4task3raw7dealloc*17h5b0d8d8c8937be7eE*
+  .text._ZN5tokio7runtime4task3raw7dealloc*17h60cb57c002d8a3bcE*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h35b07da7de32a1a9E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h5726bf8911ad8484E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h659da42d512fff82E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hd16fc66c1fde4ea5E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hee75ab4b008d212dE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h25c0f97bf142074bE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h5b8253fa04dc20a7E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h9d15afe87cc61f10E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17hc8d71ce086411ffeE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17hd7826f7f13d580beE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h0f115669791ad25fE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17ha710ebe5ccfafc81E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17he9b774159886131aE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h6d4721a72e8bbd54E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h96b288ea88069edcE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21*17h6bfcc13a64cfae5aE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21*17hf375cf69d1e84b86E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h547a733e4f11b850E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h767ad7fa47b1729aE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hbe871b8796ef9263E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hca01db36d463d0deE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hfa4dca985d3aec50E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h0909e6a00d11fe7fE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h177b392e6ee8bd4fE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h6742692051bead51E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h7089f7f26a9ef9a3E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17ha1aeefba7cbbf21dE*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h3b6fabc4cfb150adE*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h4cb3c1d58d2b5273E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h7008b0784d2493f9E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hbe3a64827781ef01E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hfdfffe7be6bdb39dE*
+  .text._ZN65_$LT$T$u20$as$u20$hyper..service..http..HttpService$LT$B1$GT$$GT$4call*
+  .text._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..d*17ha84e6d8ff4fe7b1bE*
+  .text._ZN71_$LT$http_body_util..full..Full$LT$D$GT$$u20$as$u20$http_body..Body$GT$10poll_frame*
+  .text._ZN71_$LT$http_body_util..full..Full$LT$D$GT$$u20$as$u20$http_body..Body$GT$13is_end_stream*
+  .text._ZN71_$LT$http_body_util..full..Full$LT$D$GT$$u20$as$u20$http_body..Body$GT$9size_hint*
+  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17hadd78f1871e8c6a4E*
+  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17hc8e25070c0c0dd2dE*
+  .text._ZN74_$LT$T$u20$as$u20$tower..util..boxed_clone_sync..*17h05f8cfd814af856dE*
+  .text._ZN74_$LT$T$u20$as$u20$tower..util..boxed_clone_sync..*17h8c658e1f006089a2E*
+  .text._ZN74_$LT$toolspec..serve..metrics..Timing$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serd*17h51e61bef5929291dE*
+  .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serd*17h7ea99ee29db2ebe3E*
+  .text._ZN76_$LT$tracing_serde..SerializeLevel$u20$as$u20$serde_core..ser..Serialize$GT$9serialize*
+  .text._ZN76_$LT$tracing_subscriber..fmt..format..Writer$u20$as$u20$core..fmt..Write$GT$9write_str*
+  .text._ZN77_$LT$http_body_util..limited..Limited$LT$B$GT$$u20$as$u20$http_body..Body$GT$10poll_frame*
+  .text._ZN79_$LT$rmcp..model..ClientRequest$u20$as$u20$rmcp..model..meta..GetExtensions$GT$14extensions_mut*
+  .text._ZN79_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u*17h83d1335632032a9cE*
+  .text._ZN7matchit4tree13Node$LT$T$GT$12insert_route*
+  .text._ZN7matchit4tree13Node$LT$T$GT$21update_child_priority*
+  .text._ZN7matchit4tree13Node$LT$T$GT$6insert*
+  .text._ZN7matchit4tree13Node$LT$T$GT$9add_child*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h5c75d093cb2207c6E*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17hb2f93fd4baaf695bE*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17hd0e56e0985690f18E*
+  .text._ZN80_$LT$F$u20$as$u20$axum..handler..Handler$LT$$LP$M*17h167163f654445db4E*
+  .text._ZN82_$LT$hyper..common..buf..BufList$LT$T$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$7advance*
+  .text._ZN82_$LT$rmcp..model..CallToolRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN82_$LT$rmcp..model..CompleteRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN82_$LT$rmcp..model..SetLevelRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20*17h24d2a7ea2f610855E*
+  .text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20*17h57006b449a4737b2E*
+  .text._ZN83_$LT$rmcp..model..GetPromptRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN83_$LT$rmcp..model..ListToolsRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN83_$LT$rmcp..model..SubscribeRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN85_$LT$hyper..proto..h1..io..WriteBuf$LT$B$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$15chunks_vectored*
+  .text._ZN85_$LT$rmcp..model..ListPromptsRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN85_$LT$rmcp..model..UnsubscribeRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN86_$LT$rmcp..model..ReadResourceRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN86_$LT$tracing_serde..SerdeMapVisitor$LT$S$GT$$u20$as$u20$tracing_core..field..Visit$GT$10record_f64*
+  .text._ZN86_$LT$tracing_serde..SerdeMapVisitor$LT$S$GT$$u20$as$u20$tracing_core..field..Visit$GT$10record_str*
+  .text._ZN86_$LT$tracing_serde..SerdeMapVisitor$LT$S$GT$$u20$as$u20$tracing_core..field..Visit$GT$12record_debug*
+  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17h0142bbe7c1f3f430E*
+  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17h36c71612c76ad0ceE*
+  .text._ZN87_$LT$rmcp..model..ListResourcesRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN87_$LT$rmcp..model..ProgressNotificationMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN87_$LT$tokio..time..timeout..Timeout$LT$T$GT$$u20$a*17hb7d50ee2f5863b75E*
+  .text._ZN88_$LT$rmcp..model..CancelledNotificationMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN88_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h0912003c34b2b851E*
+  .text._ZN88_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..SerializeMap$GT$3end*
+  .text._ZN89_$LT$serde_core..de..impls..OptionVisitor$LT$T$GT*17h1720edf1273fe36eE*
+  .text._ZN89_$LT$serde_core..de..impls..OptionVisitor$LT$T$GT*17hfac8122aee3fde57E*
+  .text._ZN89_$LT$tokio..io..util..copy..Copy$LT$R$C$W$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN89_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u*17h07f7e35b0d272a4cE*
+  .text._ZN8toolspec5serve3web4json*17h6f811ffdaa585282E*
+  .text._ZN8toolspec5serve3web4site4Site3new*
+  .text._ZN8toolspec5serve3web4site4Site5check*
+  .text._ZN8toolspec5serve3web8listener8Listener4bind28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN8toolspec5serve3web8listener8Listener5serve28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN8toolspec5serve3web8listener8Listener7address*
+  .text._ZN8toolspec5serve4http3mcp17era_of_plain_call*
+  .text._ZN8toolspec5serve4http3mcp8Endpoint3new*
+  .text._ZN8toolspec5serve4http3mcp8Endpoint3new28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN8toolspec5serve4http4keys13Keys$LT$T$GT$4find*
+  .text._ZN8toolspec5serve4http4keys43Keys$LT$toolspec..runtime..call..Caller$GT$3add*
+  .text._ZN8toolspec5serve4http4keys43Keys$LT$toolspec..runtime..call..Caller$GT$4load*
+  .text._ZN8toolspec5serve4http5serve28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN8toolspec5serve7metrics6Timing3end*
+  .text._ZN8toolspec5serve7metrics7Metrics5start*
+  .text._ZN8toolspec7runtime8toolsets7Catalog11check_names*
+  .text._ZN90_$LT$rmcp..model..InitializedNotificationMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN91_$LT$axum..routing..route..RouteFuture$LT$E$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN91_$LT$axum..util..MapIntoResponseFuture$LT$F$GT$$u*17h7d6ddd3c7393fc35E*
+  .text._ZN91_$LT$hyper..proto..h1..encode..EncodedBuf$LT$B$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$7advance*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h1eeaa75c4e710152E*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17hb6c4b7b2a0fad135E*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17hf1cc66619f418e40E*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h35de71f7ba135a45E*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h5f8ac3ccde036644E*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h64606127fd77196cE*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17hc8d2941473fe3d91E*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17hdef0c9a9424c4321E*
+  .text._ZN93_$LT$hyper..proto..h1..io..Buffered$LT$T$C$B$GT$$u20$as$u20$hyper..proto..h1..io..MemRead$GT$8read_mem*
+  .text._ZN93_$LT$rmcp..model..SubscriptionsListenRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN93_$LT$tower..util..oneshot..Oneshot$LT$S$C$Req$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN95_$LT$axum..routing..method_routing..MethodRouter$LT$S$C$E$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
+  .text._ZN95_$LT$rmcp..model..ListResourceTemplatesRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN96_$LT$http..header..map..ValueIter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h2da39ffaecbfbd52E*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h38fc258c2fcf838eE*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h812aa6c859ed9c99E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17haee39f223b2db628E*
+  .text._ZN98_$LT$rmcp..transport..OneshotTransport$LT$R$GT$$u20$as$u20$rmcp..transport..Transport$LT$R$GT$$GT$4send28_$u7*
+  .text._ZN98_$LT$rmcp..transport..OneshotTransport$LT$R$GT$$u20$as$u20$rmcp..transport..Transport$LT$R$GT$$GT$5close*
+  .text._ZN99_$LT$tower..util..map_future..MapFuture$LT$S$C$F$*17h30b8e138da6a9171E*
+  .text._ZN99_$LT$tower..util..map_future..MapFuture$LT$S$C$F$GT$$u20$as$u20$tower_service..Service$LT$R$GT$$GT$10poll_rea*
+  .text._ZN9axum_core4body4Body3new*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h01c519977e26ecbbE*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h69069e73db11c775E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h900ba88becc126f1E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17hbdf6cccc54c52fd7E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17hdc22bea794824c04E*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h4675cd11f0955bd5E*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h639eccdd15212b0dE*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h678c714b5dcbceadE*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h9710d1b05b2d87e2E*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17hdb70d819cd506a9eE*
+  .text._ZN9hashbrown3raw16RawIter$LT$T$GT$13drop_elements*17h7b1261b316fe6b42E*
+  .text._ZN9hashbrown3raw16RawIter$LT$T$GT$13drop_elements*17hf0e074b0a2a2b03eE*
+  .text.unlikely._ZN4core3str7pattern13simd_contains28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h5225054e8f8d4268E*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h79831d4f9b849a52E*
+  .text.unlikely._ZN66_$LT$serde_json..error..Error$u20$as$u20*17h595ae17f7ff714cbE*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h5d0b42bef4db3b4aE*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h73afc5c4fa6e7eb0E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h8a71b876c165d990E*
+)
+*libtracing-*.rlib:*(
+  .text._ZN7tracing15__macro_support12__is_enabled*
+)
+*libtracing_core-*.rlib:*(
+  .text._ZN12tracing_core10dispatcher11get_default*17h5fb9c509d2509fa5E*
+  .text._ZN12tracing_core10dispatcher11get_default*17hc3767d6068d88ec8E*
+  .text._ZN12tracing_core5event5Event8dispatch*
+  .text._ZN12tracing_core5field8ValueSet6record*
+  .text._ZN50_$LT$f64$u20$as$u20$tracing_core..field..Value$GT$6record*
+  .text._ZN50_$LT$str$u20$as$u20$tracing_core..field..Value$GT$6record*
+  .text._ZN67_$LT$core..fmt..Arguments$u20$as$u20$tracing_core..field..Value$GT$6record*
+  .text._ZN68_$LT$alloc..string..String$u20$as$u20$tracing_core..field..Value$GT$6record*
+  .text.unlikely._ZN12tracing_core8callsite15DefaultCallsite8register*
+)
+*libtracing_subscriber-*.rlib:*(
+  .text._ZN103_$LT$tracing_subscriber..fmt..time..SystemTime$u20$as$u20$tracing_subscriber..fmt..time..FormatTime$GT$11for*
+  .text._ZN104_$LT$tracing_subscriber..registry..sharded..Registry$u20$as$u20$tracing_core..subscriber..Subscriber$GT$13ev*
+  .text._ZN104_$LT$tracing_subscriber..registry..sharded..Registry$u20$as$u20$tracing_core..subscriber..Subscriber$GT$17re*
+  .text._ZN118_$LT$tracing_subscriber..fmt..time..datetime..DateTime$u20$as$u20$core..convert..From$LT$std..time..SystemTi*
+  .text._ZN18tracing_subscriber3fmt6format6Writer9write_fmt*
+  .text._ZN18tracing_subscriber6filter13layer_filters11FilterState13take_interest*
+  .text._ZN18tracing_subscriber6filter9directive74DirectiveSet$LT$tracing_subscriber..filter..directive..StaticDirective$G*
+  .text._ZN76_$LT$tracing_subscriber..fmt..format..Writer$u20$as$u20$core..fmt..Write$GT$9write_str*
+  .text._ZN80_$LT$tracing_subscriber..fmt..writer..WriteAdaptor$u20$as$u20$std..io..Write$GT$5write*
+  .text._ZN88_$LT$tracing_subscriber..fmt..time..datetime..DateTime$u20$as$u20$core..fmt..Display$GT$3fmt*
+)
+*libzmij-*.rlib:*(
+  .text._ZN45_$LT$f64$u20$as$u20$zmij..private..Sealed$GT$20write_to_zmij_buffer*
 )
 *libclap_builder-*.rlib:*(
   .text._ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$*
@@ -2140,6 +2863,7 @@ SECTIONS {
   .text._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterat*
   .text._ZN117_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LP$K$C$V$RP*
   .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..function..FnMut$LT$A$GT$$u20$for$u20$$RF$mut$u20$F$GT$8call_*
   .text._ZN4rmcp5model7content1_91_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..content..ContentBlock$*
   .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN73_$LT$serde_json..number..Number$u20$as$u20$serde_core..ser..Serialize$GT$9serialize*
@@ -2152,6 +2876,75 @@ SECTIONS {
   .text._ZN8toolspec7runtime7backend5login53_$LT$impl$u20$toolspec..runtime..backend..Backend$GT$13request_token28_$u7b$$u*
   .text._ZN8toolspec7runtime7outcome7Outcome4with*
   .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize*
+)
+*libaxum_core-*.rlib:*(
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr$LT$B$C$F$GT$$u20$as$u20$http_body..Body$GT$10poll_frame*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr$LT$B$C$F$GT$$u20$as$u20$http_body..Body$GT$13is_end_stream*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr$LT$B$C$F$GT$$u20$as$u20$http_body..Body$GT$9size_hint*
+)
+*librmcp-*.rlib:*(
+  .text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+)
+*libtokio-*.rlib:*(
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one*
+)
+*libtoolspec-*.rlib:*(
+  .text._ZN102_$LT$futures_util..future..future..map..Map$LT$Fut$C$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$22*
+  .text._ZN10serde_json3ser18format_escaped_str*
+  .text._ZN10serde_json5value2de83_$LT$impl$u20$serde_core..de..Deserializer$u20$for$u20$serde_json..value..Value$GT$18des*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$$u20$as$u20$axum..boxed..ErasedIntoRoute$LT$S$C$core..conver*
+  .text._ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$10with_state*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$12new_fallback*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$12set_fallback*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$16replace_endpoint*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$5route*
+  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$E$GT$10with_state*
+  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$E$GT$11on_endpoint*
+  .text._ZN4axum7routing14method_routing3any*
+  .text._ZN4axum7routing14method_routing3get*
+  .text._ZN4axum7routing14method_routing4post*
+  .text._ZN4axum7routing15Router$LT$S$GT$10into_inner*
+  .text._ZN4axum7routing15Router$LT$S$GT$10with_state*
+  .text._ZN4axum7routing15Router$LT$S$GT$3new*
+  .text._ZN4axum7routing15Router$LT$S$GT$5route*
+  .text._ZN4axum7routing15Router$LT$S$GT$8fallback*
+  .text._ZN4core3fmt5Write9write_fmt*
+  .text._ZN4core3ptr428drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$tracing..instrument..Instrumented$LT$rmcp*
+  .text._ZN4core3ptr499drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tracing..instrument..Instrumented$LT$rmcp..ser*
+  .text._ZN4core3str21_$LT$impl$u20$str$GT$8contains*
+  .text._ZN4http10extensions10Extensions6insert*
+  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..RequestOptionalPar*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..Request$LT$M$C$R$GT*
+  .text._ZN4rmcp5model10serde_impl96_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..Notification$LT$M$C*
+  .text._ZN5alloc11collections5btree3map5entry22Entry$LT$K$C$V$C$A$GT$10or_default*
+  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btre*
+  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$4push*
+  .text._ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$6buffer*
+  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$5close*
+  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$5drain*
+  .text._ZN5tokio7runtime2io6driver6Handle17deregister_source*
+  .text._ZN74_$LT$T$u20$as$u20$tower..util..boxed_clone_sync..CloneService$LT$R$GT$$GT$9clone_box*
+  .text._ZN79_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u20$as$u20$core..fmt..Debug$GT$3fmt*
+  .text._ZN80_$LT$F$u20$as$u20$axum..handler..Handler$LT$$LP$M$C$T1$C$T2$C$T3$RP$$C$S$GT$$GT$4call28_$u7b$$u7b$closure$u7d*
+  .text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop28_$u7b$$u7b$closure$u*
+  .text._ZN88_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..SerializeMap$GT$13serialize_key*
+  .text._ZN89_$LT$serde_core..de..impls..OptionVisitor$LT$T$GT$$u20$as$u20$serde_core..de..Visitor$GT$31__private_visit_un*
+  .text._ZN89_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u20$as$u20$tracing_core..field..Value$GT$6record*
+  .text._ZN8toolspec5serve3web4json*
+  .text._ZN91_$LT$axum..util..MapIntoResponseFuture$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr$LT$B$C$F$GT$$u20$as$u20$http_body..Body$GT$10poll_frame*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr$LT$B$C$F$GT$$u20$as$u20$http_body..Body$GT$13is_end_stream*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr$LT$B$C$F$GT$$u20$as$u20$http_body..Body$GT$9size_hint*
+  .text._ZN99_$LT$tower..util..map_future..MapFuture$LT$S$C$F$GT$$u20$as$u20$tower_service..Service$LT$R$GT$$GT$4call*
+  .text._ZN9hashbrown3raw16RawIter$LT$T$GT$13drop_elements*
+)
+*libtracing_core-*.rlib:*(
+  .text._ZN12tracing_core10dispatcher11get_default*
 )
 }
 } INSERT BEFORE .text;
