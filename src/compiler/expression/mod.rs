@@ -95,7 +95,9 @@ impl<'a> Scope<'a> {
     pub fn entry(&self, source: &str, at: Span, wanted: &Type, usage: Usage) -> Entry {
         // YAML has already taken the quotes off `'on'`.
         let is_member = wanted.members.iter().flat_map(|members| members.iter()).any(|member| member == source);
-        if is_member {
+        // Where an earlier error hides the type, a lone word may well be a member, and is not blamed too.
+        let may_be_member = wanted.is_unknown() && source.chars().all(|it| it.is_alphanumeric() || "_-".contains(it));
+        if is_member || may_be_member {
             return Entry { expr: Expr::Literal(source.into()), is_optional: false };
         }
         let mut checker = Checker::new(self, source, at, 0..source.len());

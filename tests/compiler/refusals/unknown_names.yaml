@@ -34,6 +34,13 @@ tools:
     rotates: { SHOP_ULR: args.name }
     examples:
       - { args: { id: 1, name: a, price: 1, extra: 1 }, lookups: { othre: 1 }, violates: [c] }
+  hide_item:
+    description: Takes an item off sale.
+    http: POST /items/{id}/hide
+    effect: irreversible
+    params: { id: integer }
+    state: { tool: got_item, args: { id: args.id } }
+    expect: { status: 下线 }
 toolsets:
   items: { description: Items }
 types:
