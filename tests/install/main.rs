@@ -61,8 +61,7 @@ fn it_installs_from_its_package() {
     run(scratch.cargo().args(["package", "--locked", "--no-verify"]));
     let name = concat!("toolspec-", env!("CARGO_PKG_VERSION"));
     let package = shared_target().join(format!("package/{name}.crate"));
-    // `-m`: the package's fixed dates would let cargo take an earlier run's build for this one's.
-    run(Command::new("tar").arg("-xmzf").arg(package).current_dir(scratch.path()));
+    run(Command::new("tar").arg("-xzf").arg(package).current_dir(scratch.path()));
     fs::remove_dir_all(scratch.checkout()).unwrap();
     serves_both_specs(&scratch, &["--path", name]);
 }
@@ -125,6 +124,8 @@ impl Scratch {
             fs::create_dir_all(copy.parent().unwrap()).unwrap();
             fs::copy(project.join(file), copy).unwrap();
         }
+        // Only the dependencies are to be shared. Cargo would take another copy's build for this one's.
+        run(scratch.cargo().args(["clean", "--package", "toolspec"]));
         scratch
     }
 

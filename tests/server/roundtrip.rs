@@ -130,7 +130,7 @@ fn a_kill_comes_after_the_call_that_restores_was_printed() {
 
 fn held_at_first_change(server: &Server, backend: &Backend) -> (Child, Hold) {
     let hold = Hold::new(backend, Moment::AfterCommit, Request::is_write);
-    let child = server.command(&["roundtrip", "--yes"]).stdout(Stdio::piped()).spawn().unwrap();
+    let child = server.command(&["roundtrip", "--yes"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     hold.wait();
     (child, hold)
 }
