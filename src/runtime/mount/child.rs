@@ -13,7 +13,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{Child as Process, ChildStderr, Command};
 
 use super::manifest::Entry;
-use super::placeholders::Placeholders;
+use super::placeholders::Launch;
 use crate::runtime::mask::Masker;
 use crate::runtime::text::one_line;
 
@@ -119,29 +119,20 @@ impl Processes {
 }
 
 fn spawn(entry: &Entry) -> Result<(Processes, Masker), String> {
-    let mut placeholders = Placeholders::default();
-    let program = placeholders.fill(&entry.command);
+    let Launch { program, args, env, cwd, missing, secrets } = Launch::of(entry);
+    if !missing.is_empty() {
+        return Err(format!("missing variables: {}", Vec::from_iter(missing).join(", ")));
+    }
     let mut command = Command::new(&program);
     command.env_clear().envs(BASIC_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-    command.args(entry.args.iter().map(|argument| placeholders.fill(argument)));
-    for (name, value) in &entry.env {
-        let value = placeholders.fill(value);
-        placeholders.note(name, &value);
-        command.env(name, value);
-    }
-    let folder = entry.cwd.as_ref().map(|folder| placeholders.fill(folder));
-    if !placeholders.missing.is_empty() {
-        return Err(format!("missing variables: {}", Vec::from_iter(placeholders.missing).join(", ")));
-    }
-    if let Some(folder) = folder {
+    command.args(args).envs(env);
+    if let Some(folder) = cwd {
         // Spawning would report this as a missing command.
         if !std::path::Path::new(&folder).is_dir() {
             return Err(format!("its cwd, {}, is no folder", one_line(&folder)));
         }
         command.current_dir(folder);
     }
-    let mut secrets = Masker::default();
-    secrets.add(placeholders.secrets);
 
     let mut watchdog = Command::new("/bin/sh");
     watchdog

@@ -10,6 +10,7 @@ use rmcp::model::{
 use rmcp::service::PeerRequestOptions;
 use serde_json::Value;
 
+use super::placeholders::Launch;
 use super::{Mounted, RemoteTool, not_started};
 use crate::runtime::api::Effect;
 use crate::runtime::approval::question::Phraser;
@@ -188,7 +189,7 @@ impl guard::Write for Forward<'_> {
             question
         });
         // Two manifests may give one name to different servers.
-        Ok(Plan { question, state: self.call.digest("server", &self.mounted.entry.identity()) })
+        Ok(Plan { question, state: self.call.digest("server", &Launch::of(&self.mounted.entry).identity()) })
     }
 
     async fn send(&mut self) -> Outcome {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer};
 
-use super::placeholders::{self, Placeholders};
+use super::placeholders;
 use crate::runtime::api::{Api, Effect, Policy};
 use crate::runtime::json;
 
@@ -148,23 +148,4 @@ fn yes() -> bool {
 
 fn ask_once() -> Policy {
     Policy::Context
-}
-
-impl Entry {
-    /// What it runs and with which settings, filled in and less the secrets.
-    pub fn identity(&self) -> serde_json::Value {
-        let mut placeholders = Placeholders::default();
-        let mut identity = Vec::new();
-        for (name, value) in &self.env {
-            let value = placeholders.fill(value);
-            placeholders.note(name, &value);
-            identity.extend([name.clone(), value]);
-        }
-        identity
-            .extend([&self.command].into_iter().chain(&self.args).chain(&self.cwd).map(|text| placeholders.fill(text)));
-        let (mut identity, mut masker) = (identity.into(), crate::runtime::mask::Masker::default());
-        masker.add(placeholders.secrets);
-        masker.value(&mut identity);
-        identity
-    }
 }

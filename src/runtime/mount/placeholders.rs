@@ -1,8 +1,46 @@
 //! `${NAME}` and `${NAME:-default}` in a manifest, filled in from our environment when a server starts.
 
 use indexmap::IndexSet;
+use serde_json::{Value, json};
 
-use crate::runtime::mask::sounds_secret;
+use super::manifest::Entry;
+use crate::runtime::mask::{Masker, sounds_secret};
+
+/// An entry with its placeholders filled in.
+pub struct Launch {
+    pub program: String,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: Option<String>,
+    /// The variables that are not set and have no default.
+    pub missing: IndexSet<String>,
+    pub secrets: Masker,
+}
+
+impl Launch {
+    pub fn of(entry: &Entry) -> Self {
+        let mut placeholders = Placeholders::default();
+        let program = placeholders.fill(&entry.command);
+        let args = entry.args.iter().map(|argument| placeholders.fill(argument)).collect();
+        let mut env = Vec::new();
+        for (name, value) in &entry.env {
+            let value = placeholders.fill(value);
+            placeholders.note(name, &value);
+            env.push((name.clone(), value));
+        }
+        let cwd = entry.cwd.as_ref().map(|folder| placeholders.fill(folder));
+        let mut secrets = Masker::default();
+        secrets.add(placeholders.secrets);
+        Self { program, args, env, cwd, missing: placeholders.missing, secrets }
+    }
+
+    /// What it runs and with which settings, less the secrets.
+    pub fn identity(&self) -> Value {
+        let mut identity = json!([self.program, self.args, self.env, self.cwd]);
+        self.secrets.value(&mut identity);
+        identity
+    }
+}
 
 pub struct Placeholder<'a> {
     pub name: &'a str,
@@ -11,14 +49,14 @@ pub struct Placeholder<'a> {
 
 /// Notes what it used and what it lacked.
 #[derive(Default)]
-pub struct Placeholders {
-    pub missing: IndexSet<String>,
+struct Placeholders {
+    missing: IndexSet<String>,
     /// The values of variables with names like those of credentials.
-    pub secrets: Vec<String>,
+    secrets: Vec<String>,
 }
 
 impl Placeholders {
-    pub fn fill(&mut self, text: &str) -> String {
+    fn fill(&mut self, text: &str) -> String {
         let mut filled = String::new();
         for (before, placeholder) in parts(text) {
             filled += before;
@@ -35,7 +73,7 @@ impl Placeholders {
     }
 
     /// A folder's path is a variable too, and masking it would garble every listing.
-    pub fn note(&mut self, name: &str, value: &str) {
+    fn note(&mut self, name: &str, value: &str) {
         self.secrets.extend(sounds_secret(name).then(|| value.into()));
         self.secrets.extend(url::Url::parse(value).ok().and_then(|url| url.password().map(Into::into)));
     }
