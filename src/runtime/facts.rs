@@ -50,9 +50,7 @@ impl<'a> Facts<'a> {
 
     /// Knows the credentials as well.
     pub fn masker(&self) -> Masker {
-        let mut masker = self.backend.masker();
-        masker.add_all_of(&self.secrets);
-        masker
+        self.backend.masker_with(&self.secrets)
     }
 
     /// Applies the remaining rules, with the look-ups that they turn out to need.

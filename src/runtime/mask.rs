@@ -21,12 +21,8 @@ pub struct Masker(Arc<Vec<String>>);
 
 impl Masker {
     pub fn add(&mut self, secrets: impl IntoIterator<Item = impl AsRef<str>>) {
-        let mut secrets = secrets.into_iter().filter(|secret| !secret.as_ref().trim().is_empty()).peekable();
-        if secrets.peek().is_none() {
-            return;
-        }
         let mut spellings = Vec::new();
-        for secret in secrets {
+        for secret in secrets.into_iter().filter(|secret| !secret.as_ref().trim().is_empty()) {
             let secret = secret.as_ref();
             let quoted = json::to_text(secret);
             let html = maud::html!((secret)).into_string();
@@ -51,6 +47,10 @@ impl Masker {
     }
 
     fn extend(&mut self, spellings: Vec<String>) {
+        // Most calls have no secret of their own, and then the shared list is not copied.
+        if spellings.is_empty() {
+            return;
+        }
         let known = Arc::make_mut(&mut self.0);
         known.extend(spellings);
         known.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));

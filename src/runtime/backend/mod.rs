@@ -123,6 +123,13 @@ impl Backend {
         self.secrets.read().unwrap().all.clone()
     }
 
+    /// The same, with a call's own secrets.
+    pub fn masker_with(&self, own: &Masker) -> Masker {
+        let mut masker = self.masker();
+        masker.add_all_of(own);
+        masker
+    }
+
     pub fn public_settings(&self) -> Value {
         self.identity().settings.public()
     }
@@ -146,11 +153,7 @@ impl Backend {
         purpose: Purpose,
         own: &Masker,
     ) -> Result<Reply, Failure> {
-        let masker = || {
-            let mut masker = self.masker();
-            masker.add_all_of(own);
-            masker
-        };
+        let masker = || self.masker_with(own);
         let json = matches!(request.tool.returns, Some(Shape::Object(_) | Shape::Array(_) | Shape::Map(_)));
         let expected = Expected { envelope: self.spec.envelope.as_ref(), json };
         let mut refused = None;
