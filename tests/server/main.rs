@@ -7,7 +7,6 @@ mod approval;
 mod auth;
 mod binding;
 mod commands;
-mod faults;
 mod fixtures;
 mod limits;
 mod loan;
