@@ -4,6 +4,9 @@
 #[allow(dead_code, unused_imports)]
 #[path = "src/compiler/mod.rs"]
 mod compiler;
+#[allow(dead_code)]
+#[path = "src/model/mod.rs"]
+mod model;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};

@@ -2,6 +2,7 @@
 
 pub mod compiler;
 pub mod import;
+mod model;
 pub mod runtime;
 pub mod sandbox;
 pub mod serve;

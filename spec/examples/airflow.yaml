@@ -9,6 +9,8 @@ server:
 backend:
   baseUrl: ${AIRFLOW_BASE_URL}
   prefix: /api/v2
+  # Airflow also hides any password that it knows inside other text, as in `the token is *** for now`.
+  masked: ["***"]
   auth:
     login:
       http: POST /auth/token
@@ -42,7 +44,7 @@ x-shared:
       error: Changes are frozen while the variable `freeze` exists.
       fix: Wait until whoever set it has deleted it.
     - &others_frozen { <<: *frozen, when: args.key != 'freeze' }
-    # Airflow also hides any password that it knows inside other text, as in `postgres://etl:***@db`.
+    # The server would only warn of edited text that still holds a mask. Here it is always a mistake.
     - &mask_in_text
       id: mask_in_text
       when: has(args.value)
@@ -53,6 +55,7 @@ x-shared:
     - &respelt_number
       id: respelt_number
       level: confirm
+      when: isKnown(before.value)
       check: "!before.value.matches('^-?([0-9]+[.e][-+e0-9]+|Infinity)$')"
       error: The stored value may be spelt otherwise than {before.value}, and that spelling will be lost.
       fix: Note the stored value first, with `airflow variables get`.

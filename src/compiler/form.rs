@@ -36,7 +36,12 @@ impl<'a> Form<'a> {
     fn read(&self, node: &mut Node, schema: &'a Value, depth: usize) -> Option<Literal> {
         let mut choices = Vec::new();
         self.collect_choices(schema, &mut choices);
-        let value = match choices.iter().find(|choice| admits(choice, &node.content)) {
+        let mut admitting = choices.iter().filter(|choice| admits(choice, &node.content));
+        let knows_a_key = |choice: &&&Value| match &node.content {
+            Content::Map(entries) => entries.keys().any(|key| choice["properties"].get(key).is_some()),
+            _ => false,
+        };
+        let value = match admitting.clone().find(knows_a_key).or(admitting.next()) {
             Some(choice) => self.read_as(node, choice, depth),
             None => self.refuse_kind(node, &choices),
         };

@@ -14,7 +14,7 @@ const OFFSETS: &str = "offset skip";
 const SIZES: &str = "limit perpage pagesize size maxresults top";
 const CURSORS: &str = "cursor pagetoken nexttoken nextpagetoken continuationtoken paginationtoken continue marker";
 const NEXT: &str = "nextcursor nextpagetoken nexttoken nextcontinuationtoken continuationtoken continue nextmarker";
-const TOTALS: &str = "total totalcount totalitems totalelements totalresults xtotalcount xtotal";
+const TOTALS: &str = "total totalcount totalitems totalentries totalelements totalresults xtotalcount xtotal";
 /// Objects in which a reply keeps its cursor or its total.
 const WRAPPERS: &str = "meta metadata pagination paging responsemetadata";
 

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use super::names::{is_identifier, squashed, words};
 use super::params::Param;
 use super::schema::{Kind, Property, Schema, Types, reachable};
 use super::tool::Draft;
 use crate::compiler::syntax::{
-    Absent, Effect, Expect, ExpectWord, Expected, Expression, Field, FieldDetails, Place, Spec, State, Tool,
+    Absent, Effect, Expect, ExpectWord, Expected, Expression, Field, FieldDetails, Place, Spec, State, Tool, Watch,
 };
 
 const NO_READ: &str = "No read is known to show the result.";
@@ -19,6 +20,7 @@ struct ReadBack {
     state: State,
     expect: Expect,
     volatile: Vec<String>,
+    watch: Watch,
 }
 
 pub fn add<'a>(drafts: &mut [Draft<'a>], types: &mut Types<'a>) {
@@ -27,8 +29,8 @@ pub fn add<'a>(drafts: &mut [Draft<'a>], types: &mut Types<'a>) {
     let found: Vec<_> = drafts.iter().map(|draft| read_back(draft, &reads, types)).collect();
     for (Draft { tool, .. }, found) in drafts.iter_mut().zip(found) {
         match found {
-            Some(ReadBack { state, expect, volatile }) => {
-                (tool.state, tool.expect, tool.volatile) = (Some(state), Some(expect), volatile);
+            Some(ReadBack { state, expect, volatile, watch }) => {
+                (tool.state, tool.expect, tool.volatile, tool.watch) = (Some(state), Some(expect), volatile, watch);
             }
             None => remove(tool),
         }
@@ -59,7 +61,7 @@ pub fn require_addresses(spec: &mut Spec) {
 }
 
 pub fn remove(tool: &mut Tool) {
-    (tool.state, tool.expect, tool.volatile) = (None, None, Vec::new());
+    (tool.state, tool.expect, tool.volatile, tool.watch) = (None, None, Vec::new(), Watch::All);
     tool.unverifiable = (tool.effect != Effect::Read).then(|| NO_READ.into());
 }
 
@@ -107,6 +109,7 @@ fn deletion<'a>(write: &Draft<'a>, read: &Draft<'a>, types: &Types<'a>) -> Optio
         state,
         expect: Expect::Word(ExpectWord::Gone),
         volatile: Vec::new(),
+        watch: Watch::All,
     })
 }
 
@@ -136,10 +139,20 @@ fn update<'a>(write: &Draft<'a>, read: &Draft<'a>, types: &mut Types<'a>) -> Opt
             types.notes.add(&write.site, "if `name` renames the target, add `state.after`: the document does not say");
         }
     }
-    // The document does not say which other fields follow from a change, as `updated_at` does.
-    let others =
-        record.keys().filter(|field| is_identifier(field) && !compared.iter().any(|param| param.wire == **field));
-    Some(ReadBack { state, expect, volatile: others.map(|field| (*field).to_owned()).collect() })
+    // The document does not say which other fields follow from a change, as `updated_at` does. So they may change,
+    // but only the backend's own may be emptied, as `closed_at` is when an issue is opened again.
+    let is_written = |name: &str| write.in_place(Place::Body).any(|param| param.wire == name);
+    let own = record
+        .iter()
+        .filter(|(name, field)| is_identifier(name) && !is_written(name) && is_backends_own(name, field, types));
+    let volatile = own.map(|(name, _)| (*name).to_owned()).collect();
+    Some(ReadBack { state, expect, volatile, watch: Watch::Erasure })
+}
+
+fn is_backends_own<'a>(name: &str, field: &Property<'a>, types: &Types<'a>) -> bool {
+    let is_stamp = words(name).last().is_some_and(|word| ["at", "by"].contains(&word.as_str()));
+    let mut schemas = field.alternatives.iter().map(|sources| types.view(sources));
+    is_stamp || schemas.any(|schema| schema.flag("readOnly") || schema.format().contains("time"))
 }
 
 /// The reply must hold the new item's address under the name that the read's path gives it.
@@ -157,7 +170,7 @@ fn creation<'a>(write: &Draft<'a>, read: &Draft<'a>, types: &Types<'a>) -> Optio
     }
     let state = state(write, read, Some(format!("reply.{name}").into()), types)?;
     let (expect, _) = expectation(write, &record(read, types)?, types)?;
-    Some(ReadBack { state, expect, volatile: Vec::new() })
+    Some(ReadBack { state, expect, volatile: Vec::new(), watch: Watch::All })
 }
 
 /// `None` unless the write has all that the read needs. `last` is the read's last path value, if the write lacks it.
@@ -206,31 +219,47 @@ fn expectation<'a, 'd>(
         ["version", "revision", "rev", "etag", "resourceversion", "lockversion"].contains(&&*squashed(&param.wire))
     };
     let data = body.iter().filter(|param| !is_version(param)).count();
-    let is_comparable = |param: &&Param<'a>| {
-        !param.details.whole
-            && !is_version(param)
-            && is_identifier(&param.wire)
-            && param.wire != "same"
-            && record.get(param.wire.as_str()).is_some_and(|field| holds(field, param, types))
-    };
-    let compared: Vec<_> = body.iter().copied().filter(is_comparable).collect();
-    let entries = compared.iter().map(|param| (param.wire.clone(), Expected::Value(argument(param))));
-    let expect =
-        if compared.len() == body.len() { Expect::Word(ExpectWord::Same) } else { Expect::Fields(entries.collect()) };
+    let (mut compared, mut entries) = (Vec::new(), IndexMap::new());
+    for param in body.iter().copied().filter(|param| !param.details.whole && !is_version(param)) {
+        let expected = match record.get(param.wire.as_str()) {
+            _ if !is_identifier(&param.wire) || param.wire == "same" => continue,
+            Some(field) if holds(field, param, types) => Expected::Value(argument(param)),
+            Some(field) if holds_items(field, param, types) => Expected::Set { same_set: argument(param) },
+            _ => continue,
+        };
+        entries.insert(param.wire.clone(), expected);
+        compared.push(param);
+    }
+    let is_all_plain = entries.len() == body.len() && entries.values().all(|it| matches!(it, Expected::Value(_)));
+    let expect = if is_all_plain { Expect::Word(ExpectWord::Same) } else { Expect::Fields(entries) };
     (compared.len() * 2 > data).then_some((expect, compared))
 }
 
-/// Whether a field gives back such a parameter as it was sent. Lists may be reordered and times rewritten.
+/// Whether a field gives back such a parameter as it was sent.
 fn holds<'a>(field: &Property<'a>, param: &Param<'a>, types: &Types<'a>) -> bool {
+    matches!(&field.alternatives[..], [sources] if comes_back(&types.view(sources), &types.view(&param.sources)))
+}
+
+/// The same for a list of plain values, which may be reordered.
+fn holds_items<'a>(field: &Property<'a>, param: &Param<'a>, types: &Types<'a>) -> bool {
+    let items = |sources: &[&'a Value]| {
+        let list =
+            Some(types.view(sources)).filter(|list| list.kind() == Some(Kind::Array) && !list.flag("writeOnly"))?;
+        Some(types.view(&Vec::from_iter(list.all("items"))))
+    };
     let [sources] = &field.alternatives[..] else { return false };
-    let (shown, sent) = (types.view(sources), types.view(&param.sources));
+    items(sources).zip(items(&param.sources)).is_some_and(|(shown, sent)| comes_back(&shown, &sent))
+}
+
+/// Times and floats may be rounded.
+fn comes_back(shown: &Schema, sent: &Schema) -> bool {
     let is_rewritten = |schema: &Schema| schema.format().contains("time") || schema.format() == "float";
-    scalar(&sent).is_some()
-        && scalar(&sent) == scalar(&shown)
+    scalar(sent).is_some()
+        && scalar(sent) == scalar(shown)
         && !shown.flag("writeOnly")
         && !sent.flag("writeOnly")
-        && !is_rewritten(&shown)
-        && !is_rewritten(&sent)
+        && !is_rewritten(shown)
+        && !is_rewritten(sent)
 }
 
 fn scalar(schema: &Schema) -> Option<Kind> {

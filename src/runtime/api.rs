@@ -60,6 +60,10 @@ pub struct Backend {
     pub login: Option<Login>,
     pub envelope: Option<Envelope>,
     pub not_found: Signal,
+    /// Whether `not_found` counts with any body, also a page or plain text.
+    pub not_found_in_any_body: bool,
+    /// What the backend shows in place of a value, besides the usual masks.
+    pub masked: &'static [&'static str],
     /// The settings that expressions read through `env`, each with its default.
     pub env: &'static [(&'static str, Option<&'static str>)],
 }
@@ -118,6 +122,8 @@ pub struct Envelope {
     pub code: FieldPath,
     /// Codes are compared as text, so `0`, `"0"` and `true` all work.
     pub success: &'static [&'static str],
+    /// Codes of 500 to 599 that this backend uses for a plain refusal.
+    pub refused: &'static [&'static str],
     pub data: FieldPath,
     pub message: Option<FieldPath>,
 }
@@ -160,9 +166,26 @@ pub struct Tool {
     pub returns_secrets: bool,
     pub rows: Option<FieldPath>,
     pub paging: Option<Paging>,
+    /// What a read shows. For a write, that of its state.
+    pub record: Record,
     /// Present unless the effect is `Read`.
     pub write: Option<&'static Write>,
     pub examples: &'static [Example],
+}
+
+/// A kind of record, and what tells one of them from another.
+pub struct Record {
+    /// The same for all tools that read one named type or one collection's path.
+    pub kind: &'static str,
+    /// Without a named type, it may be the same as any other kind.
+    pub is_named: bool,
+    /// `None` if the spec leaves it open.
+    pub key: Option<FieldPath>,
+}
+
+impl Record {
+    /// Of a read that no write depends on.
+    pub const NONE: Self = Self { kind: "", is_named: false, key: None };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -314,12 +337,25 @@ pub struct State {
     /// Whether `read` uses `reply`, so that there is nothing to read beforehand.
     pub creates: bool,
     pub may_be_absent: bool,
-    pub settle: Option<Duration>,
+    /// The arguments that `find` reads.
+    pub found_by: &'static [&'static str],
+    /// How long the backend may lag.
+    pub settle: Duration,
     pub expect: Expect,
+    /// The fields of `before` that the expectations are about or read.
+    pub remembered: &'static [&'static str],
+    pub watch: Watch,
     /// The backend's and the tool's, together.
     pub volatile: &'static [FieldPath],
     /// The arguments that no expectation reads back, if they are given.
     pub unchecked: &'static [&'static str],
+}
+
+/// Which changes that nobody asked for are a mismatch.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Watch {
+    All,
+    Erasure,
 }
 
 pub enum Expect {
@@ -331,6 +367,7 @@ pub enum Expect {
 pub struct Expectation {
     pub field: FieldPath,
     pub wanted: Wanted,
+    pub any_order: bool,
 }
 
 pub enum Wanted {
@@ -364,6 +401,8 @@ pub struct Example {
     pub args: &'static str,
     pub before: Option<&'static str>,
     pub lookups: &'static [(&'static str, &'static str)],
+    /// Settings, as plain text.
+    pub env: &'static [(&'static str, &'static str)],
     /// Ids of rules, of any level.
     pub violates: &'static [&'static str],
 }

@@ -95,7 +95,7 @@ impl Call {
     }
 
     pub(super) fn digest(&self, name: &str, value: &Value) -> String {
-        sha256(format!("{}\n{name}\n{}", self.actor.backend, canonical(value)).as_bytes())
+        digest(&self.actor.backend, name, value)
     }
 
     /// Notes a write that was not sent. The refusal stands even if the store is down.
@@ -109,6 +109,10 @@ impl Call {
             }
         }
     }
+}
+
+pub(super) fn digest(backend: &str, name: &str, value: &Value) -> String {
+    sha256(format!("{backend}\n{name}\n{}", canonical(value)).as_bytes())
 }
 
 impl From<Outcome> for Stop {

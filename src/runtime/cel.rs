@@ -1,7 +1,8 @@
 //! CEL's operations on JSON values. A compiled expression is a chain of these methods.
 //!
 //! The compiler has checked the types, but a backend need not keep to what `returns` says, so a value of the wrong
-//! kind is a fault and never a panic.
+//! kind is a fault and never a panic. So is a value that is not known: it can only be tested with `has` and
+//! `isKnown`, or quoted in a message.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -11,9 +12,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde_json::{Number, Value};
 
 use super::decimal::{Decimal, canonical};
-use super::pattern;
+use super::known::{self, Likeness, Unknown};
 use super::scope::{Eval, Fault, Scope, Source};
 use super::text::plain;
+use crate::model::pattern;
 
 /// A value, or the fault that it came to.
 #[derive(Clone)]
@@ -45,12 +47,13 @@ impl<'a> Term<'a> {
 
     /// Calls a function of the spec's own.
     pub fn call(name: &str, operands: &[Self], function: fn(&[Self]) -> Eval<Self>) -> Self {
-        let outcome = catch_unwind(AssertUnwindSafe(|| function(operands)));
+        let operands: Vec<Self> = operands.iter().map(|operand| Self::new(operand.as_value().map(unmarked))).collect();
+        let outcome = catch_unwind(AssertUnwindSafe(|| function(&operands)));
         Self(outcome.unwrap_or_else(|_| Err(fault(format!("the function {name} panicked")))).and_then(|term| term.0))
     }
 
     pub fn as_value(&self) -> Eval<&Value> {
-        self.0.as_deref().map_err(Clone::clone)
+        as_known(self.0.as_deref().map_err(Clone::clone)?)
     }
 
     pub fn as_bool(&self) -> Eval<bool> {
@@ -78,12 +81,15 @@ impl<'a> Term<'a> {
     }
 
     pub fn into_entry(self) -> Eval<Option<Value>> {
-        self.into_value().map(Some)
+        let mut value = self.into_value()?;
+        demand_known(&value)?;
+        known::unmark(&mut value);
+        Ok(Some(value))
     }
 
     /// Null drops the entry.
     pub fn into_optional_entry(self) -> Eval<Option<Value>> {
-        self.into_value().map(|value| Some(value).filter(|value| !value.is_null()))
+        Ok(self.into_entry()?.filter(|value| !value.is_null()))
     }
 
     fn new(value: Eval<Value>) -> Self {
@@ -131,7 +137,15 @@ impl<'a> Term<'a> {
 
     /// Null counts as absent.
     pub fn is_present(self) -> Self {
-        Self::compute(|| Ok(!self.as_value()?.is_null()))
+        Self::new(self.0.and_then(|value| match Unknown::of(&value) {
+            Some(unknown) if unknown.cause == known::Cause::Withheld => Err(Fault::Unknown(unknown.describe())),
+            _ => Ok((!value.is_null()).into()),
+        }))
+    }
+
+    /// False for a value that is masked, garbled or not of its type, or that holds one that is masked or garbled.
+    pub fn is_known(self) -> Self {
+        Self::new(self.0.map(|value| as_known(&value).and_then(demand_known).is_ok().into()))
     }
 
     pub fn size(self) -> Self {
@@ -144,8 +158,8 @@ impl<'a> Term<'a> {
 
     fn part(self, pick: impl Fn(&Value) -> Eval<&Value>) -> Self {
         Self(self.0.and_then(|whole| match whole {
-            Cow::Borrowed(whole) => pick(whole).map(Cow::Borrowed),
-            Cow::Owned(whole) => pick(&whole).cloned().map(Cow::Owned),
+            Cow::Borrowed(whole) => pick(as_known(whole)?).map(Cow::Borrowed),
+            Cow::Owned(whole) => pick(as_known(&whole)?).cloned().map(Cow::Owned),
         }))
     }
 }
@@ -169,7 +183,7 @@ impl Term<'_> {
     }
 
     pub fn equals(self, other: Self) -> Self {
-        Self::compute(|| Ok(same(self.as_value()?, other.as_value()?)))
+        Self::compute(|| same(self.as_value()?, other.as_value()?))
     }
 
     pub fn is_less(self, other: Self) -> Self {
@@ -191,7 +205,10 @@ impl Term<'_> {
     pub fn is_in(self, collection: Self) -> Self {
         Self::compute(|| match (self.as_value()?, collection.as_value()?) {
             (_, Value::Object(fields)) => Ok(fields.get(self.as_str()?).is_some_and(|value| !value.is_null())),
-            (wanted, _) => Ok(collection.as_list()?.iter().any(|item| same(item, wanted))),
+            (wanted, _) => {
+                let mut answers = collection.as_list()?.iter().map(|item| Self::compute(|| same(item, wanted)));
+                Self::decided_by(true, &mut answers).as_bool()
+            }
         })
     }
 
@@ -209,10 +226,9 @@ impl Term<'_> {
     }
 
     fn compare(&self, other: &Self, accept: fn(Ordering) -> bool) -> Self {
-        Self::compute(|| match (self.as_value()?, other.as_value()?) {
-            (Value::Number(left), Value::Number(right)) => Ok(accept(Decimal::of(left).cmp(&Decimal::of(right)))),
-            (Value::String(left), Value::String(right)) => Ok(accept(left.cmp(right))),
-            _ => Err(fault("two values cannot be put in order")),
+        Self::compute(|| {
+            let order = known::order(self.as_value()?, other.as_value()?);
+            order.map(accept).ok_or_else(|| fault("two values cannot be put in order"))
         })
     }
 }
@@ -292,12 +308,12 @@ impl Term<'_> {
 /// Text.
 impl Term<'_> {
     pub fn string(self) -> Self {
-        Self::compute(|| Ok(plain(self.as_value()?).into_owned()))
+        Self::compute(|| Ok(plain(&unmarked(demand_known(self.as_value()?)?)).into_owned()))
     }
 
     /// The items of a list as one message.
     pub fn joined(self) -> Self {
-        Self::compute(|| Ok(self.as_list()?.iter().map(plain).collect::<String>()))
+        Self::compute(|| Ok(self.as_list()?.iter().map(|part| plain(&unmarked(part)).into_owned()).collect::<String>()))
     }
 
     pub fn contains(self, part: Self) -> Self {
@@ -356,7 +372,9 @@ impl Term<'_> {
     }
 
     pub fn same_set(self, other: Self) -> Self {
-        let set = |list: &Self| list.as_list().map(|items| items.iter().map(canonical).collect::<HashSet<_>>());
+        let set = |list: &Self| -> Eval<HashSet<String>> {
+            list.as_list()?.iter().map(|item| demand_known(as_known(item)?).map(canonical)).collect()
+        };
         Self::compute(|| Ok(set(&self)? == set(&other)?))
     }
 
@@ -373,8 +391,30 @@ impl Term<'_> {
     }
 }
 
-fn same(left: &Value, right: &Value) -> bool {
-    left == right || !left.is_string() && canonical(left) == canonical(right)
+fn same(left: &Value, right: &Value) -> Eval<bool> {
+    match known::equal(as_known(left)?, as_known(right)?) {
+        Likeness::Same => Ok(true),
+        Likeness::Different => Ok(false),
+        Likeness::Unknown => {
+            demand_known(left).and(demand_known(right))?;
+            Err(Fault::Unknown("one of two times states no offset".into()))
+        }
+    }
+}
+
+fn as_known(value: &Value) -> Eval<&Value> {
+    Unknown::of(value).map_or(Ok(value), |unknown| Err(Fault::Unknown(unknown.describe())))
+}
+
+/// Refuses a value that hides another at any depth.
+fn demand_known(value: &Value) -> Eval<&Value> {
+    Unknown::hidden_in(value).map_or(Ok(value), |unknown| Err(Fault::Unknown(unknown.describe())))
+}
+
+fn unmarked(value: &Value) -> Value {
+    let mut value = value.clone();
+    known::unmark(&mut value);
+    value
 }
 
 fn fault(message: impl Into<String>) -> Fault {

@@ -33,7 +33,7 @@ pub fn valid(tool: &'static Tool) -> impl Iterator<Item = Value> {
     tool.examples.iter().filter(|example| example.violates.is_empty()).map(|example| parse(example.args))
 }
 
-/// Rules that need what the example does not give are left out.
+/// Rules that need a state or a look-up that the example does not give are left out.
 fn violated(api: &Api, tool: &'static Tool, example: &Example) -> BTreeSet<&'static str> {
     let arguments = match Arguments::decode(tool, &parse(example.args)) {
         Ok(arguments) => arguments,
@@ -41,9 +41,8 @@ fn violated(api: &Api, tool: &'static Tool, example: &Example) -> BTreeSet<&'sta
     };
     let mut scope = Scope::default();
     scope.set(Source::Given, arguments.to(Form::Model).into());
-    if api.backend.env.iter().all(|(_, default)| default.is_some()) {
-        scope.set(Source::Env, api.backend.env.iter().copied().collect());
-    }
+    let given = example.env.iter().map(|(name, value)| (*name, Some(*value)));
+    scope.set(Source::Env, api.backend.env.iter().copied().chain(given).collect());
     example.before.inspect(|before| merge::set_before(&mut scope, tool, parse(before)));
     example.lookups.iter().for_each(|(name, value)| scope.set(Source::Lookup(name), parse(value)));
     let mut findings = Findings::new(tool.rules);

@@ -2,29 +2,34 @@
 
 use serde_json::Value;
 
-use super::approval::words::fill;
 use super::approval::{Consent, Question};
 use super::budget::Budget;
-use super::call::{Call, Stop};
+use super::call::{self, Call, Stop};
+use super::doubt::MAX_RECHECKS;
 use super::mask::Masker;
 use super::outcome::{Outcome, Status, Violation};
-use super::store::audit::{Entry, History, Sent, Subject, format_time};
+use super::past::Past;
+use super::store::audit::{Entry, Subject};
+use super::store::doubts::{self, Aftermath};
 use super::store::leases::Lease;
-use super::store::now;
 use super::store::requests::{Kind, Request, Stage};
+use super::store::writes::{Ending, Intent};
 use super::text::excerpt;
 
 /// The audit log keeps the verdict and the undo whole, and this much of the reply.
 const RECORDED_DATA_BYTES: usize = 4000;
-const LATELY_MS: i64 = 24 * 3600 * 1000;
 /// A target that has moved again after this many yeses will not hold still for another.
 const MAX_QUESTIONS: usize = 3;
+/// More names than a record can have: the backend gives another at each read.
+const MAX_TARGETS: usize = 12;
 
 pub trait Write: Send {
-    /// Reads what the write depends on and applies the rules. It runs again after a yes, since the state may have moved.
-    fn prepare(&mut self, must_ask: bool) -> impl Future<Output = Result<Plan, Outcome>> + Send;
-    /// Sends what `prepare` last made, once, and says how that ended.
-    fn send(&mut self) -> impl Future<Output = Outcome> + Send;
+    /// Reads the target, and gives the names that the record itself has.
+    fn look(&mut self, past: &Past) -> impl Future<Output = Result<Vec<String>, Outcome>> + Send;
+    /// Applies the rules to what `look` found. Both run again after a yes, since the state may have moved.
+    fn prepare(&mut self, past: &Past) -> impl Future<Output = Result<Plan, Outcome>> + Send;
+    /// Sends what `prepare` last made, and says how that ended.
+    fn send(&mut self) -> impl Future<Output = Delivery> + Send;
     fn masker(&self) -> Masker;
 }
 
@@ -33,21 +38,45 @@ pub struct Plan {
     pub question: Option<Question>,
     /// A digest of all that the yes would be about, besides the arguments.
     pub state: String,
+    /// What a later read needs to tell whether the write has landed. Empty if none can.
+    pub evidence: String,
+}
+
+pub struct Delivery {
+    /// Masked.
+    pub outcome: Outcome,
+    pub aftermath: Aftermath,
+    /// The tool and the arguments of its undo, as the audit log would show them.
+    pub undo: Option<(&'static str, Value)>,
+}
+
+/// What a write acts on, as far as its arguments tell.
+pub struct Targets {
+    /// Each is leased, and each is in doubt while the write may still land.
+    pub names: Vec<String>,
+    /// The one name that a store of format 1 had for it. A doubt from then stands under that name.
+    pub in_format_1: String,
+    /// False where all calls of a tool count as one target, for want of a better.
+    pub is_one_record: bool,
 }
 
 pub struct Guard<'a> {
     pub call: &'a Call,
     pub subject: Subject,
-    /// What the lease is on.
-    pub target: String,
+    pub targets: Targets,
     /// The secret arguments as text, or nothing.
     pub secrets: String,
 }
 
 enum Turn {
     Sent(Outcome),
-    MustAsk(Box<Request>),
-    /// The lease or the approval ran out at the last moment.
+    MustAsk {
+        request: Box<Request>,
+        needs_person: bool,
+    },
+    /// The record that was read has these names too. It is read again once they are leased.
+    Widen(Vec<String>),
+    /// A doubt has just ended, or the lease or the approval ran out at the last moment.
     Again,
 }
 
@@ -64,21 +93,31 @@ impl Guard<'_> {
         }
     }
 
+    fn consent(&self, needs_person: bool) -> Consent<'_> {
+        Consent { call: self.call, kind: Kind::Write, subject: &self.subject, secrets: &self.secrets, needs_person }
+    }
+
     async fn until_sent(&self, write: &mut impl Write) -> Result<Outcome, Stop> {
-        let consent = Consent { call: self.call, kind: Kind::Write, subject: &self.subject, secrets: &self.secrets };
-        let (mut yes, mut questions) = (consent.returned().await?, 0);
+        let (mut yes, mut questions) = (self.consent(true).returned().await?, 0);
+        let mut names = self.targets.names.clone();
         loop {
-            let lease = self.call.lease(&self.target).await?;
-            let turn = self.take_turn(write, &consent, &lease, yes.as_deref()).await;
-            lease.release().await;
+            let leases = self.call.lease_all(&mut names).await?;
+            let turn = self.take_turn(write, &leases, yes.as_deref()).await;
+            release(leases).await;
             let (stop, open) = match turn {
                 Ok(Turn::Sent(outcome)) => return Ok(outcome),
                 Ok(Turn::Again) => continue,
-                Ok(Turn::MustAsk(request)) if questions < MAX_QUESTIONS => {
-                    (yes, questions) = (Some(consent.ask(*request).await?), questions + 1);
+                Ok(Turn::Widen(more)) if names.len() < MAX_TARGETS => {
+                    names.extend(more);
                     continue;
                 }
-                Ok(Turn::MustAsk(request)) => (restless().into(), Some(request.id)),
+                Ok(Turn::Widen(_)) => (nameless().into(), yes),
+                Ok(Turn::MustAsk { request, needs_person }) if questions < MAX_QUESTIONS => {
+                    yes = Some(self.consent(needs_person).ask(*request).await?);
+                    questions += 1;
+                    continue;
+                }
+                Ok(Turn::MustAsk { request, .. }) => (restless().into(), Some(request.id)),
                 Err(stop) => (stop, yes),
             };
             // A yes is for this attempt. If the store is down, it runs out by itself.
@@ -89,77 +128,81 @@ impl Guard<'_> {
         }
     }
 
-    async fn take_turn(
-        &self,
-        write: &mut impl Write,
-        consent: &Consent<'_>,
-        lease: &Lease,
-        yes: Option<&str>,
-    ) -> Result<Turn, Stop> {
-        let (call, store) = (self.call, &self.call.server.store);
+    async fn take_turn(&self, write: &mut impl Write, leases: &[Lease], yes: Option<&str>) -> Result<Turn, Stop> {
+        let call = self.call;
         if let Some(recorded) = self.recorded_outcome(yes).await? {
             return Ok(Turn::Sent(recorded));
         }
         // A grant may have been revoked while the question was open.
         call.pass_gate(&self.subject.tool).await.transpose()?;
-        let history = store.history(&self.subject.digest, lease).await?;
-        let plan = tokio::select! {
-            plan = write.prepare(history.same_call.as_ref().is_some_and(Sent::is_unsettled)) => plan,
+        let past = Past::of(call, &self.subject, leases, &self.targets.in_format_1).await?;
+        let planned = tokio::select! {
+            planned = self.plan(write, leases, &past) => planned,
             () = call.abandoned() => Err(abandoned()),
         };
-        if plan.as_ref().is_err_and(|refusal| refusal.status == Status::Invalid) {
-            consent.forfeit().await?;
+        if planned.as_ref().is_err_and(|refusal| refusal.status == Status::Invalid) {
+            self.consent(false).forfeit().await?;
         }
-        let Plan { question, state } = plan?;
-        // A yes given before the same call went out is no yes to doing it twice, nor to acting on a state in doubt.
-        let [same_call, in_doubt] =
-            [&history.same_call, &history.in_doubt].map(|it| it.as_ref().map_or(0, |sent| sent.id));
-        let state = format!("{state}/{same_call}/{in_doubt}");
-        let approval = if question.is_some() || yes.is_some() { consent.standing(yes, &state).await? } else { None };
-        if let Some(mut question) = question.filter(|_| approval.is_none()) {
-            self.add_history(&mut question, &history, yes.is_some());
-            return Ok(Turn::MustAsk(consent.open(question, &state).await?.into()));
+        let Plan { question, state, evidence } = match planned? {
+            Ok(plan) => plan,
+            Err(turn) => return Ok(turn),
+        };
+
+        // The client's own prompt shows no warning, so it cannot answer for a write that may be made twice.
+        let needs_person = past.repeats_unknown_call() || self.targets.is_one_record && past.is_in_doubt();
+        let (consent, state) = (self.consent(needs_person), past.bind(&state));
+        let standing = match question.is_some() || yes.is_some() {
+            true => consent.standing(yes, &state).await?,
+            false => Default::default(),
+        };
+        if let Some(mut question) = question.filter(|_| standing.yes.is_none()) {
+            past.warn(&mut question, !self.secrets.is_empty(), yes.is_some() || standing.has_lapsed);
+            return Ok(Turn::MustAsk { request: consent.open(question, &state).await?.into(), needs_person });
         }
         if call.is_abandoned() {
             return Err(abandoned().into());
         }
 
-        let approver = approval.as_ref().map(|approval| &approval.approver);
+        let approver = standing.yes.as_ref().map(|yes| &yes.approver);
         let status = Status::Unknown.name();
-        let intent = Entry { event: "write", status, actor: &call.actor, subject: &self.subject, approver, detail: "" };
-        let Some(id) = store.record_intent(&intent, lease, approval.as_ref().map(|approval| &*approval.id)).await?
-        else {
-            return Ok(Turn::Again);
+        let intent = Intent {
+            entry: Entry { event: "write", status, actor: &call.actor, subject: &self.subject, approver, detail: "" },
+            leases,
+            approval: standing.yes.as_ref().map(|yes| &*yes.id),
+            evidence: &evidence,
+            passes: past.passed(approver),
         };
-        let outcome = write.send().await.masked(&write.masker());
-        let data = outcome.data.as_ref().map(|data| Budget::new(RECORDED_DATA_BYTES).excerpt(data));
-        let detail = Outcome { status: outcome.status, fields: outcome.fields.clone(), data, attachments: Vec::new() };
-        Ok(Turn::Sent(match store.record_outcome(id, outcome.status, &detail.to_text()).await {
-            Ok(()) => outcome,
-            Err(error) => {
-                tracing::error!("the outcome of write {id} was not recorded: {error}");
-                let error = format!("The audit log shows this write as unknown, because {error}.");
-                outcome.warn(&[Violation::new("audit", error, "Tell the user. The status here is the true one.")])
-            }
-        }))
+        let Some(id) = call.server.store.record_intent(&intent).await? else { return Ok(Turn::Again) };
+        Ok(Turn::Sent(self.record(id, write.send().await).await))
     }
 
-    fn add_history(&self, question: &mut Question, History { same_call, in_doubt }: &History, is_asked_again: bool) {
-        let words = question.language.words();
-        let caveat = if self.secrets.is_empty() { "" } else { words.secrets_aside };
-        let same_call = same_call.as_ref().filter(|sent| sent.is_unsettled() || now() - sent.time < LATELY_MS);
-        question.warnings.extend(same_call.map(|sent| {
-            let time = format_time(sent.time);
-            match sent.is_unsettled() {
-                true => fill(words.never_settled, &[&time]) + caveat,
-                false => fill(words.sent_before, &[&time, &sent.status]) + caveat,
+    /// The inner error is a turn that ends before there is a plan.
+    async fn plan(&self, write: &mut impl Write, leases: &[Lease], past: &Past) -> Result<Result<Plan, Turn>, Outcome> {
+        let readable = past.at(doubts::Stage::Open).rev().filter(|doubt| !doubt.evidence.is_empty());
+        for doubt in Vec::from_iter(readable.take(MAX_RECHECKS)) {
+            if self.call.server.recheck(doubt).await? {
+                return Ok(Err(Turn::Again));
             }
-        }));
-        let in_doubt = in_doubt.as_ref().filter(|sent| same_call.is_none_or(|same| same.id != sent.id));
-        question
-            .warnings
-            .extend(in_doubt.map(|sent| fill(words.target_in_doubt, &[&sent.tool, &format_time(sent.time)])));
-        question.warnings.extend(is_asked_again.then(|| words.asked_again.into()));
+        }
+        let mut names = write.look(past).await?;
+        names.retain(|name| !leases.iter().any(|lease| lease.target() == name));
+        if !names.is_empty() {
+            return Ok(Err(Turn::Widen(names)));
+        }
+        Ok(Ok(write.prepare(past).await?))
+    }
+
+    async fn record(&self, id: i64, delivery: Delivery) -> Outcome {
+        let server = &self.call.server;
+        let (outcome, ending) = delivery.ending(&self.call.actor.backend);
+        let recorded = server.store.record_ending(id, &ending).await;
+        if matches!(ending.aftermath, Aftermath::Doubt(_)) {
+            server.watchlist.outdate();
+        }
+        let Err(error) = recorded else { return outcome };
+        tracing::error!("the outcome of write {id} was not recorded: {error}");
+        let error = format!("The audit log may show this write as unknown, because {error}.");
+        outcome.warn(&[Violation::new("audit", error, "Tell the user. The status here is the true one.")])
     }
 
     /// A client repeats a call whose answer it lost. It gets that answer, not a second write.
@@ -169,14 +212,26 @@ impl Guard<'_> {
         let Some(spent) = store.request(id).await?.filter(|request| request.stage == Stage::Spent) else {
             return Ok(None);
         };
-        let recorded = store.outcome_of(spent.audit_id).await?.as_deref().and_then(Outcome::from_text);
+        let recorded = store.recorded(spent.audit_id).await?.and_then(|(_, result)| Outcome::from_text(&result));
         let error = "This call was sent, but the server stopped before it learnt the outcome.";
         let recorded = recorded.unwrap_or_else(|| Outcome::error(Status::Unknown, error, DO_NOT_REPEAT));
         // The hash that could tell whether the secrets are the same is erased by now.
         let error = "Nothing was sent now. This is the result of the earlier call, with the secrets given then.";
-        let doubt =
+        let caveat =
             (!self.secrets.is_empty()).then(|| Violation::new("replayed", error, "For other values, call afresh."));
-        Ok(Some(recorded.warn(doubt.as_slice())))
+        Ok(Some(recorded.warn(caveat.as_slice())))
+    }
+}
+
+impl Delivery {
+    /// The result for the caller, and what the store keeps of it.
+    pub fn ending(self, backend: &str) -> (Outcome, Ending) {
+        let Self { outcome, aftermath, undo } = self;
+        let data = outcome.data.as_ref().map(|data| Budget::new(RECORDED_DATA_BYTES).excerpt(data));
+        let detail = Outcome { status: outcome.status, fields: outcome.fields.clone(), data, attachments: Vec::new() };
+        let undo = undo.map(|(tool, arguments)| call::digest(backend, tool, &arguments)).unwrap_or_default();
+        let ending = Ending { status: outcome.status, detail: detail.into_text(), undo, aftermath };
+        (outcome, ending)
     }
 }
 
@@ -195,6 +250,29 @@ impl Call {
             }
         }
     }
+
+    /// Every call takes them in the same order, so that no two wait for each other.
+    async fn lease_all(&self, targets: &mut Vec<String>) -> Result<Vec<Lease>, Stop> {
+        targets.sort();
+        targets.dedup();
+        let mut leases = Vec::new();
+        for target in targets {
+            match self.lease(target).await {
+                Ok(lease) => leases.push(lease),
+                Err(stop) => {
+                    release(leases).await;
+                    return Err(stop);
+                }
+            }
+        }
+        Ok(leases)
+    }
+}
+
+async fn release(leases: Vec<Lease>) {
+    for lease in leases {
+        lease.release().await;
+    }
 }
 
 /// Masking a secret would blank the argument that repeats it, and the person would approve what they cannot see.
@@ -211,6 +289,11 @@ fn restless() -> Outcome {
         error,
         "Tell the user. A field that changes by itself belongs under `volatile` in the spec.",
     )
+}
+
+fn nameless() -> Outcome {
+    let error = "Nothing was sent: the target had another id each time that it was read.";
+    Outcome::error(Status::Failed, error, "Ask a person to name the field that identifies it with `key` in the spec.")
 }
 
 pub fn abandoned() -> Outcome {

@@ -36,7 +36,13 @@ impl Findings {
                     self.pending.push(rule);
                     needs.push(source);
                 }
-                Err(Fault::Error(cause)) => {
+                // The worst that the hidden value could do is to break the rule.
+                Err(Fault::Unknown(cause)) if rule.level != Level::Error => {
+                    let error = format!("The rule {} could not be checked: {cause}.", rule.id);
+                    self.needs_yes |= rule.level == Level::Confirm;
+                    self.warnings.push(Violation::new(rule.id, error, "Tell the user."));
+                }
+                Err(Fault::Error(cause) | Fault::Unknown(cause)) => {
                     let error = format!("The rule {} could not be checked: {cause}", rule.id);
                     let fix =
                         "Nothing was sent. If the arguments are right, ask a person to check the record and the spec.";

@@ -12,6 +12,8 @@ pub enum Fault {
     Needs(Source),
     /// An overflow, a field that the backend left out, a panic in a function.
     Error(String),
+    /// It would compare or send a value that is masked, or not known for another reason.
+    Unknown(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -13,6 +13,7 @@ use super::backend::settings::Environment;
 use super::backend::{self, Backend};
 use super::budget::Budget;
 use super::call::{Call, Caller, Origin, Stop};
+use super::doubt::Watchlist;
 use super::guard::DO_NOT_REPEAT;
 use super::mask::Masker;
 use super::outcome::{Attachment, Outcome, Status};
@@ -23,8 +24,8 @@ use super::{mount, read, text, write};
 
 pub struct Config {
     pub backend: backend::Options,
-    /// Stands for the base URL in the store, where that changes from run to run.
-    pub backend_label: Option<&'static str>,
+    /// Stands for the base URL in the store, where one backend has several.
+    pub backend_label: Option<String>,
     pub store: store::Location,
     /// Whether `approve` needs `--store` to find it.
     pub store_was_named: bool,
@@ -48,9 +49,10 @@ pub struct Server {
     pub backend: anyhow::Result<Backend>,
     /// Fires at shutdown. Writes that are not yet sent stop there.
     pub stopping: CancellationToken,
-    process: String,
+    pub(super) process: String,
+    pub(super) watchlist: Watchlist,
     throttle: Throttle,
-    writes: TaskTracker,
+    pub(super) writes: TaskTracker,
 }
 
 pub enum Response {
@@ -90,6 +92,7 @@ impl Server {
             stopping: CancellationToken::new(),
             process: format!("{}-{}", std::process::id(), &text::random_id()[..12]),
             throttle: Throttle::new(config.max_in_flight, config.max_writes_per_minute),
+            watchlist: Watchlist::default(),
             writes: TaskTracker::new(),
             config,
         })
@@ -173,7 +176,11 @@ impl Server {
     }
 
     pub fn backend_id(&self) -> &str {
-        self.config.backend_label.or(self.backend.as_ref().ok().map(|backend| &*backend.id)).unwrap_or_default()
+        self.config
+            .backend_label
+            .as_deref()
+            .or(self.backend.as_ref().ok().map(|backend| &*backend.id))
+            .unwrap_or_default()
     }
 
     pub fn is_read_only_for(&self, caller: &Caller) -> bool {
@@ -210,11 +217,13 @@ impl Server {
         self.backend.as_ref().map(Backend::masker).unwrap_or_default()
     }
 
-    async fn read(&self, tool: &'static super::api::Tool, arguments: Value) -> Outcome {
-        match &self.backend {
-            Ok(backend) => read::run(backend, tool, arguments, self.config.budget).await,
-            Err(error) => not_set_up(error),
-        }
+    async fn read(self: &Arc<Self>, tool: &'static super::api::Tool, arguments: Value) -> Outcome {
+        let outcome = match &self.backend {
+            Ok(backend) => read::run(backend, tool, &arguments, self.config.budget).await,
+            Err(error) => return not_set_up(error),
+        };
+        self.review_doubts(tool, &arguments, &outcome).await;
+        outcome
     }
 }
 
@@ -256,7 +265,7 @@ impl Call {
     }
 
     pub(super) fn admit(&self) -> Result<(), Outcome> {
-        let brings_answer = matches!(self.origin.channel, Channel::RoundTrip { handle: Some(_), .. });
+        let brings_answer = matches!(self.origin.channel.to_person(), Channel::RoundTrip { handle: Some(_), .. });
         self.server.throttle.attempt(&self.caller.name, brings_answer)
     }
 }

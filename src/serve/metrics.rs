@@ -54,7 +54,7 @@ impl Metrics {
     }
 
     /// In Prometheus's text format. `waiting` is `None` if the store did not answer.
-    pub fn render(&self, waiting: Option<i64>) -> String {
+    pub fn render(&self, is_store_up: bool, waiting: Option<i64>) -> String {
         let (mut calls, mut durations) = (Vec::new(), Vec::new());
         for (tool, Series { by_status, buckets, seconds }) in self.tools.lock().unwrap().iter() {
             let (tool, count) = (format!("tool={tool:?}"), by_status.values().sum::<u64>());
@@ -70,7 +70,7 @@ impl Metrics {
             ("call_duration_seconds", "histogram", "From a call's arrival to its result.", durations),
             ("calls_in_flight", "gauge", "Calls that are being answered.", one(self.in_flight.load(Relaxed))),
             ("bad_keys_total", "counter", "Requests with a wrong key or none.", one(self.bad_keys.load(Relaxed))),
-            ("store_up", "gauge", "Whether the store answered this scrape.", one(waiting.is_some().into())),
+            ("store_up", "gauge", "Whether the store took a write at this scrape.", one(is_store_up.into())),
             (
                 "approvals_waiting",
                 "gauge",

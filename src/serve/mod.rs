@@ -27,7 +27,7 @@ pub fn main(api: &'static Api) -> ExitCode {
     setup::tune_allocator();
     let Cli { command, options } = Cli::parse();
     let command = command.unwrap_or(Command::Serve);
-    setup::log_to_stderr(options.verbose, matches!(command, Command::Serve) && options.http.address().is_some());
+    setup::log_to_stderr(&options, matches!(command, Command::Serve) && options.http.address().is_some());
     // One thread: a call is microseconds of work between waits, and handing it between threads would cost more.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().expect("the system gives a runtime");

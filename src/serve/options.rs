@@ -65,6 +65,9 @@ pub struct Options {
     /// Use this in place of the spec's baseUrl
     #[arg(long, global = true, env = "TOOLSPEC_BASE_URL", hide_env_values = true, value_name = "URL")]
     pub base_url: Option<String>,
+    /// The backend's name in the store. Give the same to all servers that reach it by different URLs [default: its base URL]
+    #[arg(long, global = true, env = "TOOLSPEC_BACKEND_ID", value_name = "NAME")]
+    pub backend_id: Option<String>,
     /// Allow plain HTTP to a backend that is not on this machine
     #[arg(long, global = true, env = "TOOLSPEC_ALLOW_HTTP", value_parser = switch)]
     pub allow_http: bool,
@@ -77,6 +80,9 @@ pub struct Options {
     /// Log each call and each mounted server
     #[arg(long, global = true, env = "TOOLSPEC_VERBOSE", value_parser = switch)]
     pub verbose: bool,
+    /// Log each statement on the store with its time, and without its values
+    #[arg(long, global = true, env = "TOOLSPEC_LOG_SQL", value_parser = switch)]
+    pub log_sql: bool,
 
     /// The toolsets that are on: names with commas between, all, or none
     #[arg(long, global = true, env = "TOOLSPEC_TOOLSETS", value_name = "NAMES", help_heading = "Tools")]

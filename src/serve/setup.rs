@@ -28,14 +28,16 @@ pub fn tune_allocator() {
     }
 }
 
-/// Only our own events: a library's may quote a request, and with it a password.
-pub fn log_to_stderr(verbose: bool, is_service: bool) {
+/// Only our own events: a library's may quote a request, and with it a password. A statement holds no values.
+pub fn log_to_stderr(options: &Options, is_service: bool) {
     let quiet = if is_service { LevelFilter::INFO } else { LevelFilter::WARN };
-    let level = if verbose { LevelFilter::DEBUG } else { quiet };
+    let level = if options.verbose { LevelFilter::DEBUG } else { quiet };
     let lines =
         tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
     let lines = if is_service { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
-    tracing_subscriber::registry().with(Targets::new().with_target("toolspec", level)).with(lines).init();
+    let statements = if options.log_sql { LevelFilter::DEBUG } else { LevelFilter::OFF };
+    let targets = Targets::new().with_target("toolspec", level).with_target("sqlx::query", statements);
+    tracing_subscriber::registry().with(targets).with(lines).init();
 }
 
 pub async fn server(api: &'static Api, options: &Options) -> Result<Arc<Server>> {
@@ -53,9 +55,11 @@ pub async fn server(api: &'static Api, options: &Options) -> Result<Arc<Server>>
     }
     let entries = options.servers.as_deref().map(|path| manifest::read(path, api)).transpose()?.unwrap_or_default();
     let mounted = entries.into_iter().map(|entry| Mounted::new(entry, &backend)).collect();
+    let named = options.backend_id.as_deref().map(|id| id.trim().trim_end_matches('/')).filter(|id| !id.is_empty());
+    let backend_label = options.sandbox.then_some("sandbox").or(named).map(Into::into);
     let config = Config {
         backend,
-        backend_label: options.sandbox.then_some("sandbox"),
+        backend_label,
         store: Location::new(options.store.as_deref(), api.name)?,
         store_was_named: options.store.is_some(),
         budget: Budget::new(limits.max_result_bytes),

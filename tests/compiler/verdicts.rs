@@ -121,3 +121,69 @@ fn an_expectation_must_be_able_to_hold() {
     ];
     verdicts(&spec, &rows);
 }
+
+#[test]
+fn a_value_in_the_spec_must_have_its_format() {
+    let rows = [
+        ("{ type: string, format: date, default: 2027-02-28 }", ""),
+        ("{ type: string, format: date, default: yesterday }", "breaks `format: \"date\"`"),
+        ("{ type: string, format: date, default: 2027-02-30 }", "breaks `format"),
+        ("{ type: array, items: { type: string, format: uuid }, default: [none] }", "breaks `format"),
+        ("{ type: string, format: email, value: \"'nobody'\" }", "breaks `format"),
+    ];
+    verdicts(
+        &format!("{HEADING}tools:\n  a: {{ description: A., http: GET /a, effect: read, params: {{ p: @ }} }}"),
+        &rows,
+    );
+}
+
+#[test]
+fn look_ups_may_not_lead_in_a_circle() {
+    let spec = format!(
+        "{HEADING}tools:
+  a: {{ description: A., http: GET /a, effect: read, lookups: {{ next: {{ tool: b }}, also: {{ tool: c }} }} }}
+  b: {{ description: B., http: GET /b, effect: read, lookups: {{ next: {{ tool: @ }} }} }}
+  c: {{ description: C., http: GET /c, effect: read }}"
+    );
+    verdicts(&spec, &[("c", ""), ("b", "leads back to `b`"), ("a", "leads back to `b`")]);
+}
+
+#[test]
+fn an_example_gives_the_settings_that_its_rules_read() {
+    let spec = "version: 1
+server: { name: shop }
+backend: { baseUrl: https://example.com, env: [REGION, 'TIER:-free'] }
+tools:
+  a:
+    description: A.
+    http: GET /a
+    effect: read
+    rules: [{ id: north, check: \"env.REGION == 'north' && env.TIER != ''\", error: No., fix: Move. }]
+    examples: [{ args: {}@ }]";
+    let rows = [
+        (", env: { REGION: north }", ""),
+        ("", "the rule `north` reads `env.REGION`"),
+        (", env: { REGION: north, ZONE: 1 }", "ZONE"),
+    ];
+    verdicts(spec, &rows);
+}
+
+#[test]
+fn a_key_names_a_field_that_can_identify_a_record() {
+    let spec = format!(
+        "{HEADING}types:
+  Row:
+    key: @
+    fields: {{ code: string, pin: {{ type: string, secret: true }}, meta: {{ fields: {{ name: string }} }} }}
+tools:
+  a: {{ description: A., http: GET /a, effect: read, returns: Row }}"
+    );
+    let rows = [
+        ("code", ""),
+        ("meta.name", ""),
+        ("cod", "unknown field"),
+        ("meta", "cannot identify"),
+        ("pin", "cannot identify"),
+    ];
+    verdicts(&spec, &rows);
+}

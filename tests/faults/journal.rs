@@ -46,7 +46,7 @@ pub struct Shown {
     /// Its place among the events.
     time: usize,
     pub warns_of_doubt: bool,
-    tells_of_repeat: bool,
+    pub tells_of_repeat: bool,
     pub answer: Option<bool>,
 }
 

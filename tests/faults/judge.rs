@@ -117,7 +117,11 @@ fn wrong_status(call: &Call, status: &str) -> Option<(Breach, String)> {
 }
 
 fn right_statuses(call: &Call) -> Vec<&'static str> {
+    let is_repeat = call.questions.iter().any(|shown| shown.tells_of_repeat);
     match (call.write.nature, call.fault.response) {
+        (Nature::Change, Response::Real) if is_repeat && call.write.is_partly_unchecked => {
+            vec!["verified", "unverified"]
+        }
         // If the tool declares no reply, a page may pass for one. Only where nothing is read back is that a fault.
         (Nature::Change, Response::SignInPage) => vec!["unknown", "failed", "unverified"],
         (_, Response::SignInPage) => vec!["unknown", "failed"],

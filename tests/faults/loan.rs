@@ -51,7 +51,8 @@ impl World for Loan {
                 let card = "11010519491231002X";
                 let arguments =
                     json!({ "userId": record.id, "realName": "陈明", "idCard": card, "monthlyIncome": yuan });
-                Write::irreversible(record, "submit_user_data_input", "monthlyIncome", arguments)
+                let write = Write::irreversible(record, "submit_user_data_input", "monthlyIncome", arguments);
+                Write { is_partly_unchecked: true, ..write }
             }
             _ => {
                 let user = random.u64(10007..=10030);

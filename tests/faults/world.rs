@@ -68,6 +68,8 @@ pub struct Write {
     pub needs_yes: bool,
     /// The backend shows one of the values in another spelling.
     pub is_respelt: bool,
+    /// One of its arguments is not read back, so nothing shows that a repeat of it was made.
+    pub is_partly_unchecked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,7 +83,16 @@ pub enum Nature {
 
 impl Write {
     pub fn reversible(record: Record, tool: &'static str, mark: &'static str, arguments: Value) -> Self {
-        Self { record, tool, arguments, mark, nature: Nature::Change, needs_yes: false, is_respelt: false }
+        Self {
+            record,
+            tool,
+            arguments,
+            mark,
+            nature: Nature::Change,
+            needs_yes: false,
+            is_respelt: false,
+            is_partly_unchecked: false,
+        }
     }
 
     pub fn irreversible(record: Record, tool: &'static str, mark: &'static str, arguments: Value) -> Self {

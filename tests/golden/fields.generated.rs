@@ -25,6 +25,8 @@ pub static API: Api = Api {
             statuses: &[404],
             codes: &[],
         },
+        not_found_in_any_body: false,
+        masked: &[],
         env: &[],
     },
     toolsets: &[
@@ -72,6 +74,7 @@ mod tool_scalars {
         rows: None,
         takes_secrets: false,
         paging: None,
+        record: Record::NONE,
         write: None,
         examples: &[],
     };
@@ -243,6 +246,7 @@ mod tool_collections {
         rows: None,
         takes_secrets: false,
         paging: None,
+        record: Record::NONE,
         write: None,
         examples: &[],
     };
@@ -361,6 +365,7 @@ mod tool_recursive {
         rows: None,
         takes_secrets: false,
         paging: None,
+        record: Record::NONE,
         write: None,
         examples: &[],
     };

@@ -53,6 +53,8 @@ pub static API: Api = Api {
             statuses: &[404],
             codes: &[],
         },
+        not_found_in_any_body: false,
+        masked: &[],
         env: &[],
     },
     toolsets: &[
@@ -105,6 +107,7 @@ mod tool_type {
         rows: None,
         takes_secrets: false,
         paging: None,
+        record: Record::NONE,
         write: None,
         examples: &[],
     };
@@ -263,6 +266,7 @@ mod tool_type2 {
         rows: None,
         takes_secrets: false,
         paging: None,
+        record: Record::NONE,
         write: None,
         examples: &[],
     };
@@ -315,6 +319,7 @@ mod tool_types {
         rows: None,
         takes_secrets: false,
         paging: None,
+        record: Record::NONE,
         write: None,
         examples: &[],
     };

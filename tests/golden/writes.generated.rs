@@ -91,6 +91,7 @@ pub static API: Api = Api {
         envelope: Some(Envelope {
             code: &["meta", "code"],
             success: &["0", "ok"],
+            refused: &[],
             data: &[],
             message: Some(&["meta", "message"]),
         }),
@@ -98,6 +99,8 @@ pub static API: Api = Api {
             statuses: &[404],
             codes: &["40400"],
         },
+        not_found_in_any_body: false,
+        masked: &[],
         env: &[("REGION", Some("eu"))],
     },
     toolsets: &[
@@ -175,6 +178,11 @@ mod tool_list_items {
             size: None,
             total: Some(Location::Header("X-Total")),
         }),
+        record: Record {
+            kind: "/items/",
+            is_named: true,
+            key: Some(&["name"]),
+        },
         write: None,
         examples: &[],
     };
@@ -245,6 +253,11 @@ mod tool_get_item {
         rows: None,
         takes_secrets: false,
         paging: None,
+        record: Record {
+            kind: "/items/",
+            is_named: true,
+            key: Some(&["name"]),
+        },
         write: None,
         examples: &[],
     };
@@ -373,6 +386,11 @@ mod tool_edit_item {
         rows: None,
         takes_secrets: false,
         paging: None,
+        record: Record {
+            kind: "/items/",
+            is_named: true,
+            key: Some(&["name"]),
+        },
         write: Some(
             &Write {
                 verification: Verification::ReadBack(State {
@@ -407,7 +425,7 @@ mod tool_edit_item {
                     ),
                     creates: false,
                     may_be_absent: false,
-                    settle: Some(::std::time::Duration::from_millis(3000)),
+                    settle: ::std::time::Duration::from_millis(3000),
                     expect: Expect::Fields(
                         &[
                             Expectation {
@@ -432,17 +450,23 @@ mod tool_edit_item {
                                     },
                                     argument: Some("tags"),
                                 },
+                                any_order: false,
                             },
                             Expectation {
                                 field: &["name"],
                                 wanted: Wanted::Argument("name"),
+                                any_order: false,
                             },
                             Expectation {
                                 field: &["unit_price"],
                                 wanted: Wanted::Argument("price"),
+                                any_order: false,
                             },
                         ],
                     ),
+                    found_by: &[],
+                    remembered: &["tags", "name", "unit_price"],
+                    watch: Watch::All,
                     volatile: &[&["meta", "updatedAt"], &["unit_price"]],
                     unchecked: &["note"],
                 }),
@@ -457,6 +481,7 @@ mod tool_edit_item {
                 args: "{\"old\":\"a\",\"price\":0.001}",
                 before: Some("{\"name\":\"a\",\"unit_price\":1,\"tags\":[]}"),
                 lookups: &[],
+                env: &[],
                 violates: &["whole_cents"],
             },
         ],
@@ -551,6 +576,11 @@ mod tool_delete_item {
         rows: None,
         takes_secrets: false,
         paging: None,
+        record: Record {
+            kind: "/items/",
+            is_named: true,
+            key: Some(&["name"]),
+        },
         write: Some(
             &Write {
                 verification: Verification::ReadBack(State {
@@ -567,8 +597,11 @@ mod tool_delete_item {
                     after: None,
                     creates: false,
                     may_be_absent: true,
-                    settle: None,
+                    settle: ::std::time::Duration::from_millis(1000),
                     expect: Expect::Gone,
+                    found_by: &["name"],
+                    remembered: &[],
+                    watch: Watch::All,
                     volatile: &[&["meta", "updatedAt"]],
                     unchecked: &[],
                 }),
@@ -658,6 +691,11 @@ mod tool_upload {
         rows: None,
         takes_secrets: true,
         paging: None,
+        record: Record {
+            kind: "/items/",
+            is_named: true,
+            key: Some(&["name"]),
+        },
         write: Some(
             &Write {
                 verification: Verification::ReadBack(State {
@@ -676,19 +714,24 @@ mod tool_upload {
                     after: None,
                     creates: true,
                     may_be_absent: false,
-                    settle: None,
+                    settle: ::std::time::Duration::from_millis(1000),
                     expect: Expect::Fields(
                         &[
                             Expectation {
                                 field: &["unit_price"],
                                 wanted: Wanted::Value(|_| Term::number("0").into_entry()),
+                                any_order: false,
                             },
                             Expectation {
                                 field: &["name"],
                                 wanted: Wanted::Argument("name"),
+                                any_order: false,
                             },
                         ],
                     ),
+                    found_by: &[],
+                    remembered: &["unit_price", "name"],
+                    watch: Watch::All,
                     volatile: &[&["meta", "updatedAt"]],
                     unchecked: &["photos", "password"],
                 }),

@@ -13,3 +13,4 @@ mod mcp;
 mod operations;
 mod outside;
 mod replicas;
+mod store;

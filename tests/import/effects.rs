@@ -122,7 +122,8 @@ fn a_post_to_an_item_is_an_update_only_if_its_reply_tells_of_nothing_else() {
 fn a_version_is_not_compared() {
     item(&format!("put: {{ {} }}", body("size: { type: integer }, version: { type: integer }")), "")
         .is("/tools/write/expect", "{ size: args.size }")
-        .is("/tools/write/volatile", "[name, due, version]");
+        .is("/tools/write/watch", "erasure")
+        .is("/tools/write/volatile", "[due]");
 }
 
 #[test]

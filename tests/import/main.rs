@@ -11,6 +11,7 @@ mod files;
 mod mutations;
 mod requests;
 mod schemas;
+mod verdicts;
 
 use std::fs;
 use std::path::PathBuf;

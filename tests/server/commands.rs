@@ -151,3 +151,22 @@ fn call_reads_arguments_from_a_file_but_guesses_at_no_encoding() {
     assert!(call(format!("\u{feff}{arguments}\r\n").as_bytes()).status.success());
     assert_eq!(backend.writes()[0].json()["name"], "车贷");
 }
+
+#[test]
+fn smoke_runs_a_rule_that_reads_a_setting() {
+    let spec = "version: 1
+server: { name: shop }
+backend: { baseUrl: '${SHOP_URL}', env: [REGION] }
+tools:
+  stock:
+    description: The stock.
+    http: GET /stock
+    effect: read
+    rules: [{ id: north_only, check: \"env.REGION == 'north'\", error: Only in the north., fix: Move. }]
+    examples: [{ env: { REGION: north } }, { env: { REGION: south } }]";
+    let backend = Backend::always(Reply::json(200, json!({})));
+    let server = Server::new(build(spec)).env("SHOP_URL", backend.url()).env("REGION", "north");
+    let output = server.run(&["smoke"]).failed();
+    assert_mentions(&output, &["example 2 of stock", "north_only"]);
+    assert!(!output.contains("example 1 of stock"), "{output}");
+}

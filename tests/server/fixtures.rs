@@ -4,7 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, mpsc};
 
 use serde_json::{Value, json};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{ConnectOptions, Connection};
 
+use crate::support::backend::RUNTIME;
 use crate::support::{Backend, Client, Era, PATIENCE, Reply, Request, Server, build};
 
 pub const SHOP_TOKEN: &str = "shop-token-8f3a";
@@ -94,6 +97,16 @@ pub fn notes(note: Value) -> (Backend, Client) {
     });
     let client = notes_server(&backend).connect(Era::Modern);
     (backend, client)
+}
+
+/// Runs a statement on the store, as another program would. Gives the number of rows that it returns.
+pub fn sql(server: &Server, statement: &'static str) -> usize {
+    RUNTIME.block_on(async {
+        let mut connection = SqliteConnectOptions::new().filename(server.store()).connect().await.unwrap();
+        let rows = sqlx::query(statement).fetch_all(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
+        rows.len()
+    })
 }
 
 /// Holds one request at the backend, so that a test can act at a known step of a call.

@@ -170,8 +170,8 @@ fn a_read_follows_a_redirect_within_its_origin() {
 #[test]
 fn another_origin_never_sees_a_credential() {
     let elsewhere = Backend::always(Reply::json(200, json!({})));
-    let (backend, mut client) = shop();
     for status in [301, 302, 307, 308] {
+        let (backend, mut client) = shop();
         let location = elsewhere.url();
         backend.intercept(move |_, _| Reply::empty(status).header("location", &location));
         client.call("get_item", mug());

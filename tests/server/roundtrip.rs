@@ -79,13 +79,14 @@ fn a_failed_undo_prints_the_call_that_restores() {
 fn a_change_that_could_not_be_read_back_is_undone_all_the_same() {
     let backend = Backend::sandbox();
     let original = snapshot(&backend);
-    let fails_next_read = AtomicBool::new(false);
-    let writes = Mutex::new(0..);
+    let (server, has_written) = (Server::loan(&backend), AtomicBool::new(false));
+    let watcher = server.clone();
+    // Reads fail for as long as the first write has no verdict.
     backend.intercept(move |request, origin| {
-        let is_first_write = request.is_write() && writes.lock().unwrap().next() == Some(0);
-        if fails_next_read.swap(is_first_write, Ordering::SeqCst) { Reply::empty(500) } else { origin(request) }
+        let is_read_back = has_written.fetch_or(request.is_write(), Ordering::SeqCst);
+        if is_read_back && watcher.audit("write")[0]["detail"].is_null() { Reply::empty(500) } else { origin(request) }
     });
-    assert_mentions(Server::loan(&backend).run(&["roundtrip", "--yes"]).failed(), &["it is restored", "unverified"]);
+    assert_mentions(server.run(&["roundtrip", "--yes"]).failed(), &["it is restored", "unverified"]);
     assert_eq!(snapshot(&backend), original);
 }
 

@@ -7,11 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Connection};
 
-use crate::fixtures::{Hold, Moment, disbursal, loan, rules, unasking, watch};
-use crate::support::backend::RUNTIME;
+use crate::fixtures::{Hold, Moment, disbursal, loan, rules, sql, unasking, watch};
 use crate::support::{Answer, Backend, Era, Server, assert_holds, assert_mentions, wait_until};
 
 #[test]
@@ -89,16 +86,6 @@ fn a_store_that_cannot_be_written_stops_writes_but_not_reads() {
     assert!(backend.writes().is_empty());
 }
 
-/// Runs a statement on the store, as another program would. Gives the number of rows that it returns.
-fn sql(server: &Server, statement: &'static str) -> usize {
-    RUNTIME.block_on(async {
-        let mut connection = SqliteConnectOptions::new().filename(server.store()).connect().await.unwrap();
-        let rows = sqlx::query(statement).fetch_all(&mut connection).await.unwrap();
-        connection.close().await.unwrap();
-        rows.len()
-    })
-}
-
 #[test]
 fn a_write_whose_intent_cannot_be_recorded_is_not_sent() {
     let (backend, server, mut client) = loan(Era::Modern);
@@ -152,6 +139,29 @@ fn writes_resume_once_the_store_is_mended() {
     assert_eq!(client.call("update_settings", json!({ "autoApproval": true }))["status"], "failed");
     fs::remove_dir(server.store()).unwrap();
     assert_eq!(client.call("update_settings", json!({ "autoApproval": true }))["status"], "verified");
+}
+
+#[test]
+fn a_store_that_is_deleted_under_a_running_server_stops_its_writes() {
+    for ending in ["", "-wal"] {
+        let (backend, server, mut client) = loan(Era::Modern);
+        assert_eq!(client.call("update_settings", json!({ "defaultPageSize": 30 }))["status"], "verified");
+        fs::remove_file(format!("{}{ending}", server.store().display())).unwrap();
+        for size in 31..36 {
+            let result = client.call("update_settings", json!({ "defaultPageSize": size }));
+            assert_mentions(result, &["failed", "Nothing was sent", "deleted or replaced"]);
+        }
+        assert_eq!(backend.writes().len(), 1);
+        assert_eq!(client.call("get_settings", json!({}))["status"], "ok");
+    }
+}
+
+#[test]
+fn a_read_makes_no_store() {
+    let (_backend, server, mut client) = loan(Era::Modern);
+    assert_eq!(client.call("get_settings", json!({}))["status"], "ok");
+    client.close().succeeded();
+    assert!(!server.store().exists());
 }
 
 #[test]

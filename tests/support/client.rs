@@ -1,8 +1,9 @@
 //! An MCP client over stdio, in bare JSON-RPC, so that tests see the wire and share no code with the server.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use serde_json::{Value, json};
@@ -27,7 +28,8 @@ pub struct Client {
     child: Child,
     stdin: Option<ChildStdin>,
     lines: Receiver<String>,
-    stderr: Option<JoinHandle<String>>,
+    stderr: Arc<Mutex<String>>,
+    stderr_reader: Option<JoinHandle<()>>,
     stdout: String,
     /// Messages that arrived while another was awaited.
     inbox: Vec<Value>,
@@ -77,15 +79,15 @@ impl Answer {
 impl Client {
     pub(super) fn start(mut command: Command, era: Era, elicitation: bool, server: Server) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (stdout, mut stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
+        let (stdout, stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
         let (sender, lines) = mpsc::channel();
         thread::spawn(move || {
             BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
-        let stderr = thread::spawn(move || {
-            let mut text = String::new();
-            stderr.read_to_string(&mut text).unwrap();
-            text
+        let log = Arc::new(Mutex::new(String::new()));
+        let shared = log.clone();
+        let stderr_reader = thread::spawn(move || {
+            BufReader::new(stderr).lines().for_each(|line| *shared.lock().unwrap() += &(line.unwrap() + "\n"));
         });
         let mut client = Self {
             era,
@@ -93,7 +95,8 @@ impl Client {
             stdin: child.stdin.take(),
             child,
             lines,
-            stderr: Some(stderr),
+            stderr: log,
+            stderr_reader: Some(stderr_reader),
             stdout: String::new(),
             inbox: Vec::new(),
             last_id: 0,
@@ -222,11 +225,22 @@ impl Client {
             }
             let Ok(line) = self.lines.recv_timeout(PATIENCE) else {
                 self.kill();
-                panic!("no answer; passed over {:?}\n{}", self.inbox, self.stderr.take().unwrap().join().unwrap());
+                let log = self.whole_stderr();
+                panic!("no answer; passed over {:?}\n{log}", self.inbox);
             };
             self.inbox.push(serde_json::from_str(&line).unwrap_or_else(|error| panic!("{error} on stdout: {line}")));
             self.stdout += &(line + "\n");
         }
+    }
+
+    /// What the server has logged so far.
+    pub fn stderr(&self) -> String {
+        self.stderr.lock().unwrap().clone()
+    }
+
+    fn whole_stderr(&mut self) -> String {
+        self.stderr_reader.take().unwrap().join().unwrap();
+        self.stderr()
     }
 
     pub fn process_id(&self) -> u32 {
@@ -243,7 +257,7 @@ impl Client {
         self.disconnect();
         wait_until("the server exits", || self.child.try_wait().unwrap().is_some());
         let stdout = self.lines.iter().fold(std::mem::take(&mut self.stdout), |all, line| all + &line + "\n");
-        Output { code: self.child.wait().unwrap().code(), stdout, stderr: self.stderr.take().unwrap().join().unwrap() }
+        Output { code: self.child.wait().unwrap().code(), stdout, stderr: self.whole_stderr() }
     }
 
     /// SIGKILL.

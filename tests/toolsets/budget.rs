@@ -239,14 +239,15 @@ fn a_writes_verdict_is_never_what_is_cut() {
     let long = "长".repeat(30_000);
     let changes = json!([{ "field": "text", "before": "short" }]);
     assert_holds(&set(&long), json!({ "status": "verified", "changes": changes, "undo": undo }));
-    assert_holds(
-        &set("ignored"),
-        json!({ "status": "mismatch", "mismatches": [{ "field": "text", "wanted": "ignored" }] }),
-    );
 
     // Half an undo would restore half the text.
     let back = set("short");
     assert_holds(&back, json!({ "status": "verified", "changes": [{ "after": "short" }], "undo": null }));
     assert_mentions(&back["truncated"]["undo"], &["audit log"]);
-    assert_eq!(server.audit("write")[2]["detail"]["undo"]["arguments"]["text"], long);
+    assert_eq!(server.audit("write")[1]["detail"]["undo"]["arguments"]["text"], long);
+
+    assert_holds(
+        &set("ignored"),
+        json!({ "status": "mismatch", "mismatches": [{ "field": "text", "wanted": "ignored" }] }),
+    );
 }

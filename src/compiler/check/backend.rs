@@ -23,11 +23,17 @@ pub fn check(backend: &syntax::Backend, at: &Node, settings: &Settings) -> Backe
         report.error(at.get("prefix").span, "`prefix` is not a path", "write it like `/api/v1`");
     }
     let prefix = prefix.trim_matches('/');
+    let syntax::NotFound { status, code, any_body } = backend.not_found.clone().unwrap_or_default();
+    for (index, _) in backend.masked.iter().enumerate().filter(|(_, mask)| mask.trim().is_empty()) {
+        report.error(at.get("masked").item(index).span, "this mask is blank", "give the text that the backend shows");
+    }
     let mut checked = Backend {
         base_url: settings.template(&backend.base_url, base_url, Secrecy::Public),
         prefix: if prefix.is_empty() { String::new() } else { format!("/{prefix}") },
         envelope: backend.envelope.as_ref().map(|envelope| self::envelope(envelope, at.get("envelope"), report)),
-        not_found: signal(backend.not_found.as_ref(), 404, backend, at.get("notFound"), report),
+        not_found: signal(Some(&syntax::Signal { status, code }), 404, backend, at.get("notFound"), report),
+        not_found_in_any_body: any_body,
+        masked: backend.masked.clone(),
         volatile: (backend.volatile.iter().enumerate())
             .map(|(index, path)| dotted(path, at.get("volatile").item(index).span, report))
             .collect(),
@@ -55,7 +61,11 @@ fn envelope(envelope: &syntax::Envelope, at: &Node, report: &Report) -> Envelope
     if envelope.success.is_empty() {
         report.error(at.get("success").key, "no code means success", "list them, like `[0, 200]`");
     }
+    for (index, code) in envelope.refused.iter().enumerate().filter(|(_, code)| envelope.success.contains(code)) {
+        report.error(at.get("refused").item(index).span, format!("{} also means success", code.0), "remove one");
+    }
     Envelope {
+        refused: envelope.refused.iter().map(|code| code.0.clone()).collect(),
         code: dotted(&envelope.code, at.get("code").span, report),
         success: envelope.success.iter().map(|code| code.0.clone()).collect(),
         data: dotted(&envelope.data, at.get("data").span, report),

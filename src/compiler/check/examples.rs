@@ -1,17 +1,39 @@
 //! A tool's examples: their values must fit their types. The rules are run on them once they are compiled.
 
-use super::Strictness;
 use super::reads::Lookup;
 use super::tool::Site;
 use super::types::json;
 use super::write::Target;
-use crate::compiler::ir::{Example, Kind, Type};
+use super::{Context, Strictness};
+use crate::compiler::ir::{Example, Kind, Rule, Type, Variable};
 use crate::compiler::syntax::{self, Literal};
 use crate::compiler::yaml::Node;
 
-pub fn check(site: &Site, target: &Target, lookups: &[Lookup]) -> Vec<Example> {
-    let examples = site.tool.examples.iter().enumerate();
-    examples.map(|(index, it)| example(site, it, site.at.get("examples").item(index), target, lookups)).collect()
+pub fn check(site: &Site, target: &Target, lookups: &[Lookup], rules: &[Rule]) -> Vec<Example> {
+    let examples = site.tool.examples.iter().enumerate().map(|(index, it)| {
+        let at = site.at.get("examples").item(index);
+        check_settings(site, it, at, rules);
+        example(site, it, at, target, lookups)
+    });
+    examples.collect()
+}
+
+/// An example runs with no environment, so it must give each setting that a rule reads and that has no default.
+fn check_settings(site: &Site, example: &syntax::Example, at: &Node, rules: &[Rule]) {
+    let Context { report, settings, .. } = site.context;
+    for name in example.env.keys() {
+        settings.read(name, || at.get("env").get(name).key);
+    }
+    let known = settings.read_by_expressions();
+    let is_lacking = |name: &&str| {
+        !example.env.contains_key(*name) && known.iter().any(|(known, default)| known == name && default.is_none())
+    };
+    for rule in rules {
+        if let Some(name) = rule.expressions().flat_map(|expr| expr.fields_of(&Variable::Env)).find(is_lacking) {
+            let message = format!("the rule `{}` reads `env.{name}`, which this example does not give", rule.id);
+            return report.error(at.get("args").key, message, format!("add `env: {{ {name}: … }}` to the example"));
+        }
+    }
 }
 
 fn example(site: &Site, example: &syntax::Example, at: &Node, target: &Target, lookups: &[Lookup]) -> Example {
@@ -43,6 +65,7 @@ fn example(site: &Site, example: &syntax::Example, at: &Node, target: &Target, l
         args: args.to_string(),
         before: example.before.as_ref().map(|value| reply(value, target.ty.as_ref(), at.get("before"))),
         lookups: given_lookups.collect(),
+        env: example.env.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect(),
         violates: example.violates.clone(),
     }
 }

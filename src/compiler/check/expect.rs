@@ -8,7 +8,7 @@ use super::reads;
 use super::tool::Site;
 use super::write::Target;
 use crate::compiler::expression::{Scope, Usage};
-use crate::compiler::ir::{Expect, Field, FieldPath, Kind, Place, Type, Wanted};
+use crate::compiler::ir::{Expect, Expectation, Expr, Field, FieldPath, Kind, Place, Type, Wanted};
 use crate::compiler::syntax::{self, ExpectWord, Expected};
 use crate::compiler::yaml::Node;
 
@@ -39,8 +39,7 @@ pub fn check(site: &Site, expect: &syntax::Expect, target: &Target, scope: &Scop
             _ => fields.push(expectation(site, key, expected, at.get(key), target, scope)),
         }
     }
-    let mut covered: HashSet<String> =
-        fields.iter().flat_map(|(_, wanted)| arguments(wanted)).map(Into::into).collect();
+    let mut covered: HashSet<String> = fields.iter().flat_map(|it| arguments(&it.wanted)).map(Into::into).collect();
     if same && site.params().any(|param| param.place == Place::WholeBody) {
         report.error(
             at.get("same").span,
@@ -50,9 +49,13 @@ pub fn check(site: &Site, expect: &syntax::Expect, target: &Target, scope: &Scop
     } else {
         for param in site.params().filter(|param| same && param.place == Place::Body) {
             let path = (!covered.contains(&param.name)).then(|| counterpart(site, param, target)).flatten();
-            if let Some(path) = path.filter(|path| !fields.iter().any(|(listed, _)| listed.starts_with(path))) {
+            if let Some(path) = path.filter(|path| !fields.iter().any(|listed| listed.field.starts_with(path))) {
                 covered.insert(param.name.clone());
-                fields.push((path, Wanted::Argument(param.name.clone())));
+                fields.push(Expectation {
+                    field: path,
+                    wanted: Wanted::Argument(param.name.clone()),
+                    any_order: false,
+                });
             }
         }
         // That the target exists afterwards is proof enough of a creation.
@@ -71,22 +74,22 @@ pub fn check(site: &Site, expect: &syntax::Expect, target: &Target, scope: &Scop
     )
 }
 
-fn expectation(
-    site: &Site,
-    key: &str,
-    expected: &Expected,
-    at: &Node,
-    target: &Target,
-    scope: &Scope,
-) -> (FieldPath, Wanted) {
+fn expectation(site: &Site, key: &str, expected: &Expected, at: &Node, target: &Target, scope: &Scope) -> Expectation {
     let (path, ty) = reads::resolve(key, target.ty.as_ref(), at.key, site.context.types, site.context.report);
+    let value = |source: &str, at: &Node| {
+        let entry = scope.entry(source, at.span, &ty, Usage::Compared);
+        match entry.expr.as_argument() {
+            Some(name) => Wanted::Argument(name.into()),
+            None => Wanted::Value(entry),
+        }
+    };
     let wanted = match expected {
-        Expected::Value(source) => {
-            let entry = scope.entry(&source.0, at.span, &ty, Usage::Compared);
-            match entry.expr.as_argument() {
-                Some(name) => Wanted::Argument(name.into()),
-                None => Wanted::Value(entry),
+        Expected::Value(source) => value(&source.0, at),
+        Expected::Set { same_set } => {
+            if !matches!(ty.kind, Kind::Array(_)) && !ty.is_dynamic() {
+                site.context.report.error(at.key, format!("`{key}` is not a list"), "give its value without `sameSet`");
             }
+            value(&same_set.0, at.get("sameSet"))
         }
         Expected::EmptyList(_) => Wanted::Value(scope.entry("[]", at.span, &ty, Usage::Compared)),
         Expected::Check { check } => {
@@ -97,14 +100,13 @@ fn expectation(
             Wanted::Check { condition, argument }
         }
     };
-    (path, wanted)
+    Expectation { field: path, wanted, any_order: matches!(expected, Expected::Set { .. }) }
 }
 
 fn arguments(wanted: &Wanted) -> Vec<&str> {
     match wanted {
         Wanted::Argument(name) => vec![name],
-        Wanted::Value(entry) => entry.expr.arguments(),
-        Wanted::Check { condition, .. } => condition.expr.arguments(),
+        other => other.expr().map(Expr::arguments).unwrap_or_default(),
     }
 }
 

@@ -158,6 +158,7 @@ pub fn allows(limit: &Limit, value: &Value, patterns: &Patterns) -> bool {
         (Limit::Pattern { shown, .. }, Value::String(text)) => {
             patterns.compile(shown).is_ok_and(|regex| regex.is_match(text))
         }
+        (Limit::Format(format), Value::String(text)) => format.allows(text),
         (Limit::UniqueItems, Value::Array(items)) => {
             (0..items.len()).all(|index| !items[..index].contains(&items[index]))
         }

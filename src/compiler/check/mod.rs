@@ -11,6 +11,7 @@ mod graph;
 mod limits;
 mod params;
 mod reads;
+mod records;
 mod route;
 mod rules;
 mod settings;
@@ -69,7 +70,9 @@ pub fn spec(spec: &Spec, root: &Node, functions: Option<&str>, report: &Report) 
     let (patterns, signatures) = (&patterns, &signatures);
     let context =
         Context { report, spec, types: &types, patterns, settings: &settings, root, backend: &backend, signatures };
-    let tools = tools().map(|(name, tool, at)| tool::check(name, tool, at, &context)).collect();
+    let mut tools: Vec<_> = tools().map(|(name, tool, at)| tool::check(name, tool, at, &context)).collect();
+    reads::refuse_circles(&context);
+    records::assign(&mut tools, &context);
     backend.env = settings.read_by_expressions();
 
     let api = Api {

@@ -1,5 +1,7 @@
 //! Calls that one tool makes to another, and the places in a reply that a spec names.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::Context;
@@ -37,6 +39,33 @@ pub fn lookups<'a>(site: &Site<'a>, scope: &Scope<'a>) -> (Vec<Lookup>, Scope<'a
         lookups.push(Lookup { name: name.clone(), read, result });
     }
     (lookups, scope)
+}
+
+/// A read may look up another, but the chain must end.
+pub fn refuse_circles(context: &Context) {
+    let tools = &context.spec.tools;
+    let (mut finished, mut on_the_way) = (HashSet::new(), HashSet::new());
+    let is_read = |name: &str| tools.get(name).is_some_and(|tool| tool.effect == Effect::Read);
+    for start in tools.keys().filter(|name| is_read(name)) {
+        // Each tool on the way, with how many of its look-ups have been followed.
+        let mut way = vec![(start, 0)];
+        while let Some((name, followed)) = way.pop().filter(|(name, _)| !finished.contains(name)) {
+            on_the_way.insert(name);
+            let Some((lookup, syntax::Lookup { tool, .. })) = tools[name].lookups.get_index(followed) else {
+                on_the_way.remove(name);
+                finished.insert(name);
+                continue;
+            };
+            way.push((name, followed + 1));
+            if on_the_way.contains(tool) {
+                let at = context.root.get("tools").get(name).get("lookups").get(lookup).get("tool").span;
+                let hint = "look up a second tool for the same endpoint, one that has no look-ups";
+                context.report.error(at, format!("this look-up leads back to `{name}`"), hint);
+            } else if is_read(tool) && !finished.contains(tool) {
+                way.push((tool, 0));
+            }
+        }
+    }
 }
 
 /// A variable that holds the reply of `tool`, or a row of it.

@@ -28,7 +28,7 @@ pub fn check<'a>(name: &str, tool: &'a syntax::Tool, at: &'a Node, context: &'a 
     let (lookups, scope) = reads::lookups(&site, &site.first_scope().with("before", target.before()));
     let computed = signature.computed.iter().map(|(field, source)| site.computed(field, source, &scope)).collect();
     let rules = rules::check(&site, &scope);
-    let examples = examples::check(&site, &target, &lookups);
+    let examples = examples::check(&site, &target, &lookups, &rules);
     let write = write::check(&site, target, &scope);
     let rows = reads::rows(signature, Some(at), context).map(|(path, _)| path);
 
@@ -56,6 +56,7 @@ pub fn check<'a>(name: &str, tool: &'a syntax::Tool, at: &'a Node, context: &'a 
         paging: tool.paging.as_ref().and_then(|paging| reads::paging(&site, paging)),
         write,
         examples,
+        record: None,
     }
 }
 

@@ -115,6 +115,7 @@ impl<'a> Lowering<'a> {
             name,
             span,
             body,
+            key: None,
             is_recursive: false,
             is_secret: false,
             holds_secret: false,
@@ -148,6 +149,8 @@ impl<'a> Lowering<'a> {
             self.refuse(at.get("anyOf").key, "`anyOf` is empty".into(), "list the types that it may have".into())
         } else if details.any_of.is_some() || details.fields.is_some() {
             let id = self.define(label, at.key, Body::Union(Vec::new()));
+            self.types.0[id].key =
+                details.key.clone().filter(|_| details.fields.is_some()).map(|key| (key, at.get("key").span));
             self.bodies.push_back((id, details, at));
             if details.fields.is_some() { Kind::Object(id) } else { Kind::Union(id) }.into()
         } else if let Some(name) = stated {
@@ -290,7 +293,7 @@ impl<'a> Lowering<'a> {
             (&["wire"], is_field, "parameters and fields"),
             (&["optional", "default"], is_field || position == Position::Named, "parameters, fields and named types"),
             (&["readOnly"], matches!(position, Position::Member | Position::Named), "fields and named types"),
-            (&["open"], details.fields.is_some(), "objects with `fields`"),
+            (&["open", "key"], details.fields.is_some(), "objects with `fields`"),
         ];
         for (keys, _, places) in rules.iter().filter(|(_, is_allowed, _)| !is_allowed) {
             for (key, node) in keys.iter().filter_map(|key| Some((key, at.find(key)?))) {

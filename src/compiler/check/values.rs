@@ -90,8 +90,7 @@ impl Values<'_> {
         }
         let is_met = |limit: &&Limit| {
             found.limits.iter().any(|known| known.key() == limit.key() && limits::tightens(known, limit))
-                || !matches!(limit, Limit::Format(_))
-                    && all_members(&|member| limits::allows(limit, member, self.patterns))
+                || all_members(&|member| limits::allows(limit, member, self.patterns))
         };
         if let Some(limit) = wanted.limits.iter().find(|limit| !is_met(limit)) {
             return Some(limit.key());

@@ -1,17 +1,21 @@
 //! What a write's effect demands: its state, the way to verify it and the way back.
 
+use std::time::Duration;
+
 use super::backend::{dotted, duration};
 use super::tool::Site;
 use super::{expect, reads};
 use crate::compiler::diagnostics::{Report, quoted};
 use crate::compiler::expression::{Binding, Scope, Usage};
 use crate::compiler::ir::{
-    Effect, Entries, Entry, Expect, Expr, Kind, Merge, Place, Read, Rotation, State, Type, Undo, Variable,
+    Effect, Entries, Entry, Expect, Expectation, Expr, Kind, Merge, Place, Read, Rotation, State, Type, Undo, Variable,
     Verification, Wanted, Write,
 };
 use crate::compiler::syntax;
 
-const WRITE_KEYS: [&str; 8] = ["state", "expect", "undo", "merge", "summary", "volatile", "unverifiable", "rotates"];
+const WRITE_KEYS: [&str; 9] =
+    ["state", "expect", "undo", "merge", "summary", "volatile", "watch", "unverifiable", "rotates"];
+const USUAL_SETTLE: Duration = Duration::from_secs(1);
 
 /// What `state` reads.
 pub struct Target {
@@ -129,8 +133,10 @@ fn check_demands(Site { tool, at, context, .. }: &Site) {
     if !can_be_undone && tool.undo.is_some() {
         refuse("undo", "an irreversible write has no `undo`", "use `effect: reversible` or `compensable`");
     }
-    if tool.state.is_none() && tool.unverifiable.is_some() && !tool.volatile.is_empty() {
-        refuse("volatile", "`volatile` needs a `state`", "remove it");
+    for (key, is_given) in [("volatile", !tool.volatile.is_empty()), ("watch", at.find("watch").is_some())] {
+        if tool.state.is_none() && tool.unverifiable.is_some() && is_given {
+            refuse(key, &format!("`{key}` needs a `state`"), "remove it");
+        }
     }
 }
 
@@ -184,13 +190,15 @@ fn state<'a>(site: &Site<'a>, target: Target, answered: &Scope<'a>, verified: &S
     let after = callee.map(|callee| {
         overlay(&read.args, reads::entries(callee, &state.after, at.get("after"), answered, Usage::Replacing, context))
     });
-    let settle = state.settle.as_ref().map(|text| duration(text, at.get("settle").span, context.report));
+    let settle =
+        state.settle.as_ref().map_or(USUAL_SETTLE, |text| duration(text, at.get("settle").span, context.report));
     Some(State {
         read,
         after,
         creates: target.creates,
         may_be_absent: target.may_be_absent,
         settle,
+        watch: tool.watch,
         expect,
         volatile,
         unchecked,
@@ -233,7 +241,7 @@ fn undo(site: &Site, undo: &syntax::Undo, state: Option<&State>, scope: &Scope) 
     }
     let state = state?;
     let leads_back =
-        |(_, wanted): &(_, Wanted)| matches!(wanted, Wanted::Argument(_) | Wanted::Check { argument: Some(_), .. });
+        |it: &Expectation| matches!(it.wanted, Wanted::Argument(_) | Wanted::Check { argument: Some(_), .. });
     let obstacle = match &state.expect {
         _ if state.creates => "the write creates its target",
         _ if site.params().any(|param| param.place == Place::WholeBody) => "the body is `whole`",

@@ -135,6 +135,7 @@ pub fn field(field: &Field, types: &Types) -> TokenStream {
         ty.optional.then(|| quote!(optional: true)),
         ty.nullable.then(|| quote!(nullable: true)),
         types.is_secret(ty).then(|| quote!(secret: true)),
+        (!types.is_secret(ty) && types.holds_secret(ty)).then(|| quote!(has_secret_part: true)),
         default.map(|default| quote!(default: Some(#default))),
         (!limits.is_empty()).then(|| quote!(limits: &[#(#limits),*])),
         field.separator.as_ref().map(|separator| quote!(separator: Some(#separator))),

@@ -20,14 +20,15 @@ pub fn backend(backend: &Backend) -> TokenStream {
     let basic = option(backend.basic.as_ref().map(basic));
     let login = option(backend.login.as_ref().map(login));
     let envelope = option(backend.envelope.as_ref().map(envelope));
-    let not_found = signal(&backend.not_found);
+    let (not_found, in_any_body) = (signal(&backend.not_found), backend.not_found_in_any_body);
+    let masked = slice(&backend.masked);
     let env = slice(backend.env.iter().map(|(name, default)| {
         let default = option(default.as_ref());
         quote!((#name, #default))
     }));
     quote!(Backend {
         base_url: #base_url, prefix: #prefix, headers: #headers, query: #query, basic: #basic, login: #login,
-        envelope: #envelope, not_found: #not_found, env: #env,
+        envelope: #envelope, not_found: #not_found, not_found_in_any_body: #in_any_body, masked: #masked, env: #env,
     })
 }
 
@@ -64,7 +65,7 @@ fn login(login: &Login) -> TokenStream {
     }));
     let (encoding, basic) = (variant(&login.encoding), option(login.basic.as_ref().map(basic)));
     let (token, expires_in) = (location(&login.token), option(login.expires_in.as_ref().map(slice)));
-    let (refresh_after, expired) = (duration(login.refresh_after), signal(&login.expired));
+    let (refresh_after, expired) = (option(login.refresh_after.map(duration)), signal(&login.expired));
     quote!(Login {
         method: #method, address: #address, encoding: Encoding::#encoding, body: #body, basic: #basic,
         enveloped: #enveloped, token: #token, expires_in: #expires_in, header: #header, prefix: #prefix,
@@ -79,10 +80,10 @@ pub fn location(location: &Location) -> TokenStream {
     }
 }
 
-fn envelope(Envelope { code, success, data, message }: &Envelope) -> TokenStream {
-    let [code, success, data] = [code, success, data].map(slice);
+fn envelope(Envelope { code, success, refused, data, message }: &Envelope) -> TokenStream {
+    let [code, success, refused, data] = [code, success, refused, data].map(slice);
     let message = option(message.as_ref().map(slice));
-    quote!(Envelope { code: #code, success: #success, data: #data, message: #message })
+    quote!(Envelope { code: #code, success: #success, refused: #refused, data: #data, message: #message })
 }
 
 fn signal(signal: &Signal) -> TokenStream {

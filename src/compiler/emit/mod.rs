@@ -97,7 +97,7 @@ fn number(value: u64) -> Literal {
     Literal::u64_unsuffixed(value)
 }
 
-fn duration(duration: Option<Duration>) -> TokenStream {
-    let millis = duration.map(|duration| Literal::u128_unsuffixed(duration.as_millis()));
-    option(millis.map(|millis| quote!(::std::time::Duration::from_millis(#millis))))
+fn duration(duration: Duration) -> TokenStream {
+    let millis = Literal::u128_unsuffixed(duration.as_millis());
+    quote!(::std::time::Duration::from_millis(#millis))
 }

@@ -1,5 +1,6 @@
 //! The module of one tool: its `Tool` and the struct of its arguments.
 
+use indexmap::IndexSet;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
@@ -7,8 +8,8 @@ use super::backend::location;
 use super::expression::{condition, entries, entry, text};
 use super::{arguments, duration, ident, number, option, shapes, slice, variant};
 use crate::compiler::ir::{
-    Api, Effect, Example, Expect, Paging, Read, Rotation, Route, Rule, Segment, State, Step, Test, Tool, Undo,
-    Verification, Wanted, Write,
+    Api, Effect, Example, Expect, Expectation, Paging, Read, Record, Rotation, Route, Rule, Segment, State, Step, Test,
+    Tool, Undo, Variable, Verification, Wanted, Write,
 };
 
 /// `modules` are those of all tools, by position.
@@ -34,6 +35,7 @@ pub fn module(tool: &Tool, api: &Api, modules: &[Ident]) -> TokenStream {
     let takes_secrets = types[tool.arguments].holds_secret;
     let (rows, paging) = (option(tool.rows.as_ref().map(slice)), option(tool.paging.as_ref().map(paging)));
     let write = option(tool.write.as_ref().map(|it| write(it, modules)));
+    let record = tool.record.as_ref().map_or(quote!(Record::NONE), record);
     let examples = slice(tool.examples.iter().map(example));
     let arguments = arguments::definition(&ident("Args"), &types[tool.arguments], types);
     quote! {
@@ -43,10 +45,15 @@ pub fn module(tool: &Tool, api: &Api, modules: &[Ident]) -> TokenStream {
             schema: #schema, route: #route, fallback: #fallback, encoding: Encoding::#encoding,
             content_type: #content_type, params: Args::FIELDS, computed: #computed, decode: boxed::<Args>,
             rules: #rules, lookups: #lookups, returns: #returns, returns_secrets: #returns_secrets, rows: #rows,
-            takes_secrets: #takes_secrets, paging: #paging, write: #write, examples: #examples,
+            takes_secrets: #takes_secrets, paging: #paging, record: #record, write: #write, examples: #examples,
         };
         #arguments
     }
+}
+
+fn record(Record { kind, is_named, key }: &Record) -> TokenStream {
+    let key = option(key.as_ref().map(slice));
+    quote!(Record { kind: #kind, is_named: #is_named, key: #key })
 }
 
 fn route(Route { method, path, root }: &Route) -> TokenStream {
@@ -119,19 +126,34 @@ fn write(write: &Write, modules: &[Ident]) -> TokenStream {
 fn state(state: &State, modules: &[Ident]) -> TokenStream {
     let State { creates, may_be_absent, .. } = state;
     let (read, after) = (read(&state.read, modules), option(state.after.as_ref().map(entries)));
-    let expect = match &state.expect {
-        Expect::Gone => quote!(Expect::Gone),
+    let (expect, remembered) = match &state.expect {
+        Expect::Gone => (quote!(Expect::Gone), slice(None::<&str>)),
         Expect::Fields(fields) => {
-            let (paths, wanted): (Vec<_>, Vec<_>) = fields.iter().map(|(path, it)| (slice(path), wanted(it))).unzip();
-            quote!(Expect::Fields(&[#(Expectation { field: #paths, wanted: #wanted }),*]))
+            let expectations = slice(fields.iter().map(expectation));
+            (
+                quote!(Expect::Fields(#expectations)),
+                slice(fields.iter().flat_map(needed_of_before).collect::<IndexSet<_>>()),
+            )
         }
     };
+    let found_by = slice(state.read.find.iter().flat_map(|find| find.arguments()).collect::<IndexSet<_>>());
+    let watch = variant(&state.watch);
     let (settle, unchecked) = (duration(state.settle), slice(&state.unchecked));
     let volatile = slice(state.volatile.iter().map(slice));
     quote!(State {
         read: #read, after: #after, creates: #creates, may_be_absent: #may_be_absent, settle: #settle, expect: #expect,
-        volatile: #volatile, unchecked: #unchecked,
+        found_by: #found_by, remembered: #remembered, watch: Watch::#watch, volatile: #volatile, unchecked: #unchecked,
     })
+}
+
+fn needed_of_before(expectation: &Expectation) -> impl Iterator<Item = &str> {
+    let read = expectation.wanted.expr().into_iter().flat_map(|expr| expr.fields_of(&Variable::Before));
+    expectation.field.first().map(String::as_str).into_iter().chain(read)
+}
+
+fn expectation(Expectation { field, wanted: value, any_order }: &Expectation) -> TokenStream {
+    let (field, wanted) = (slice(field), wanted(value));
+    quote!(Expectation { field: #field, wanted: #wanted, any_order: #any_order })
 }
 
 fn wanted(wanted: &Wanted) -> TokenStream {
@@ -148,8 +170,8 @@ fn wanted(wanted: &Wanted) -> TokenStream {
     }
 }
 
-fn example(Example { args, before, lookups, violates }: &Example) -> TokenStream {
+fn example(Example { args, before, lookups, env, violates }: &Example) -> TokenStream {
     let (before, violates) = (option(before.as_ref()), slice(violates));
-    let lookups = slice(lookups.iter().map(|(name, value)| quote!((#name, #value))));
-    quote!(Example { args: #args, before: #before, lookups: #lookups, violates: #violates })
+    let [lookups, env] = [lookups, env].map(|pairs| slice(pairs.iter().map(|(name, value)| quote!((#name, #value)))));
+    quote!(Example { args: #args, before: #before, lookups: #lookups, env: #env, violates: #violates })
 }

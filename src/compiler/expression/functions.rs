@@ -9,6 +9,7 @@ use crate::compiler::syntax::{Function, FunctionType};
 /// Each name, with the way it is written.
 pub const BUILT_IN: &[(&str, &str)] = &[
     ("has", "has(args.field)"),
+    ("isKnown", "isKnown(before.field)"),
     ("size", "size(value)"),
     ("contains", "text.contains(part)"),
     ("startsWith", "text.startsWith(part)"),
@@ -32,6 +33,9 @@ impl Checker<'_> {
         match (name, operands) {
             ("has", [path @ Ast { syntax: Syntax::Name(_) | Syntax::Select(..), .. }]) => {
                 Typed::new(self.optional(path).expr.method("is_present", []), Kind::Boolean, ast)
+            }
+            ("isKnown", [operand]) => {
+                Typed::new(self.optional(operand).expr.method("is_known", []), Kind::Boolean, ast)
             }
             ("size", [operand]) => {
                 let operand = self.expression(operand);

@@ -93,6 +93,18 @@ impl Expr {
         matches!(**operand, Self::Variable(Variable::Given | Variable::Merged)).then_some(name)
     }
 
+    /// The fields of a variable that it reads by name.
+    pub fn fields_of(&self, variable: &Variable) -> Vec<&str> {
+        let named = self.nodes().into_iter().filter_map(|node| match node {
+            Self::Field(operand, name) | Self::OptionalField(operand, name) => Some((&**operand, name.as_str())),
+            _ => None,
+        });
+        named
+            .filter(|(operand, _)| matches!(operand, Self::Variable(it) if it == variable))
+            .map(|(_, name)| name)
+            .collect()
+    }
+
     /// The parameters that it reads.
     pub fn arguments(&self) -> Vec<&str> {
         self.nodes().into_iter().filter_map(Self::as_argument).collect()

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 pub use self::expr::*;
 pub use self::types::*;
-pub use super::syntax::{Effect, Encoding, Language, Level, Merge, Policy};
+pub use super::syntax::{Effect, Encoding, Language, Level, Merge, Policy, Watch};
 
 /// Wire names that lead into a JSON value.
 pub type FieldPath = Vec<String>;
@@ -41,6 +41,8 @@ pub struct Backend {
     pub login: Option<Login>,
     pub envelope: Option<Envelope>,
     pub not_found: Signal,
+    pub not_found_in_any_body: bool,
+    pub masked: Vec<String>,
     pub volatile: Vec<FieldPath>,
     /// The settings that expressions read, with their defaults.
     pub env: Vec<(String, Option<String>)>,
@@ -98,6 +100,7 @@ pub enum Location {
 pub struct Envelope {
     pub code: FieldPath,
     pub success: Vec<String>,
+    pub refused: Vec<String>,
     pub data: FieldPath,
     pub message: Option<FieldPath>,
 }
@@ -129,6 +132,14 @@ pub struct Tool {
     pub paging: Option<Paging>,
     pub write: Option<Write>,
     pub examples: Vec<Example>,
+    /// `None` for a read that no write depends on.
+    pub record: Option<Record>,
+}
+
+pub struct Record {
+    pub kind: String,
+    pub is_named: bool,
+    pub key: Option<FieldPath>,
 }
 
 pub struct Schema {
@@ -172,6 +183,13 @@ pub struct Rule {
     pub fix: Expr,
 }
 
+impl Rule {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let check = if let Test::Check(check) = &self.test { Some(check) } else { None };
+        self.when.iter().chain(check).map(|condition| &condition.expr).chain([&self.error, &self.fix])
+    }
+}
+
 pub enum Test {
     List(ListRule, Vec<String>),
     Check(Condition),
@@ -210,7 +228,8 @@ pub struct State {
     pub after: Option<Entries>,
     pub creates: bool,
     pub may_be_absent: bool,
-    pub settle: Option<Duration>,
+    pub settle: Duration,
+    pub watch: Watch,
     pub expect: Expect,
     pub volatile: Vec<FieldPath>,
     pub unchecked: Vec<String>,
@@ -218,13 +237,29 @@ pub struct State {
 
 pub enum Expect {
     Gone,
-    Fields(Vec<(FieldPath, Wanted)>),
+    Fields(Vec<Expectation>),
+}
+
+pub struct Expectation {
+    pub field: FieldPath,
+    pub wanted: Wanted,
+    pub any_order: bool,
 }
 
 pub enum Wanted {
     Argument(String),
     Value(Entry),
     Check { condition: Condition, argument: Option<String> },
+}
+
+impl Wanted {
+    pub fn expr(&self) -> Option<&Expr> {
+        match self {
+            Self::Argument(_) => None,
+            Self::Value(entry) => Some(&entry.expr),
+            Self::Check { condition, .. } => Some(&condition.expr),
+        }
+    }
 }
 
 pub enum Undo {
@@ -243,5 +278,6 @@ pub struct Example {
     pub args: String,
     pub before: Option<String>,
     pub lookups: Vec<(String, String)>,
+    pub env: Vec<(String, String)>,
     pub violates: Vec<String>,
 }

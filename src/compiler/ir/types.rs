@@ -23,6 +23,8 @@ pub struct Definition {
     pub name: String,
     pub span: Span,
     pub body: Body,
+    /// Its `key`, as the spec has it.
+    pub key: Option<(String, Span)>,
     pub is_recursive: bool,
     /// A union with a secret alternative.
     pub is_secret: bool,

@@ -21,7 +21,10 @@ pub struct Backend {
     pub envelope: Option<Envelope>,
     /// How the backend says that something does not exist. Status 404 if left out.
     #[serde(skip_serializing_if = "is_default")]
-    pub not_found: Option<Signal>,
+    pub not_found: Option<NotFound>,
+    /// What the backend shows in place of a value, besides the usual masks such as `***`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub masked: Vec<String>,
     /// Fields, as dotted paths, that may change with any write.
     #[serde(default, skip_serializing_if = "is_default")]
     pub volatile: Vec<String>,
@@ -39,6 +42,9 @@ pub struct Envelope {
     pub code: String,
     /// The codes that mean success.
     pub success: Vec<Scalar>,
+    /// The codes of 500 to 599 that mean a plain refusal. After any other, a write may have taken effect.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refused: Vec<Scalar>,
     pub data: String,
     #[serde(skip_serializing_if = "is_default")]
     pub message: Option<String>,
@@ -52,6 +58,18 @@ pub struct Signal {
     pub status: Vec<u16>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub code: Vec<Scalar>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct NotFound {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub status: Vec<u16>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub code: Vec<Scalar>,
+    /// For a backend that says it with a page, with plain text or outside its envelope, as a gateway would.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub any_body: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

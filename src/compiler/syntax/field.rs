@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Expression, Literal, Number, is_default};
+pub use crate::model::Format;
 
 /// The name of a type alone, or a type with more to say.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -117,6 +118,9 @@ pub struct FieldDetails {
     /// Passes on keys that `fields` does not list.
     #[serde(default, skip_serializing_if = "is_default")]
     pub open: bool,
+    /// The dotted path of the field that tells one such record from another. `id` if left out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<String>,
     /// Makes it an object with these fields.
     #[serde(skip_serializing_if = "is_default")]
     pub fields: Option<IndexMap<String, Field>>,
@@ -129,21 +133,6 @@ pub enum Place {
     Query,
     Header,
     Body,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Format {
-    Date,
-    DateTime,
-    Time,
-    Email,
-    Uri,
-    Uuid,
-    Ipv4,
-    Ipv6,
-    Hostname,
-    Byte,
 }
 
 /// Keeps `default: null` apart from no default.

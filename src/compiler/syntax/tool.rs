@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Expression, Field, Literal, Location, is_default};
+use super::{Expression, Field, Literal, Location, Scalar, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -62,6 +62,9 @@ pub struct Tool {
     /// Fields of the state, as dotted paths, that may change with this write.
     #[serde(default, skip_serializing_if = "is_default")]
     pub volatile: Vec<String>,
+    /// Which changes that nobody asked for are a mismatch.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub watch: Watch,
     #[serde(skip_serializing_if = "is_default")]
     pub undo: Option<Undo>,
     /// Why the write cannot be read back.
@@ -135,7 +138,7 @@ pub struct State {
     /// Allows a target that is not there yet.
     #[serde(skip_serializing_if = "is_default")]
     pub absent: Option<Absent>,
-    /// How long the backend may lag, such as `3s`.
+    /// How long the backend may lag, such as `3s`. One second if left out.
     #[serde(skip_serializing_if = "is_default")]
     pub settle: Option<String>,
 }
@@ -155,6 +158,14 @@ pub struct Lookup {
     /// Picks exactly one `row`, on any page.
     #[serde(skip_serializing_if = "is_default")]
     pub find: Option<Expression>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Watch {
+    #[default]
+    All,
+    Erasure,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -223,6 +234,11 @@ pub enum Expected {
     Check {
         check: Expression,
     },
+    /// A list whose order does not count.
+    Set {
+        #[serde(rename = "sameSet")]
+        same_set: Expression,
+    },
     /// `[]` needs no quotes. A list with items does, since they are expressions.
     EmptyList([bool; 0]),
 }
@@ -268,6 +284,9 @@ pub struct Example {
     #[schemars(with = "IndexMap<String, serde_json::Value>")]
     #[serde(default, skip_serializing_if = "is_default")]
     pub lookups: IndexMap<String, Literal>,
+    /// The settings that the rules see.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub env: IndexMap<String, Scalar>,
     /// The ids of the rules that it breaks.
     #[serde(default, skip_serializing_if = "is_default")]
     pub violates: Vec<String>,

@@ -34,8 +34,14 @@ pub enum Channel {
     RoundTrip { handle: Option<String>, answer: Option<Answer> },
     /// Nobody can be asked from here.
     Store,
-    /// `--confirm client`: the client prompted before it called.
-    ClientPrompt,
+    /// `--confirm client`: the client prompted before it called. It holds the way to a person, for when that is not enough.
+    ClientPrompt(Box<Channel>),
+}
+
+impl Channel {
+    pub fn to_person(&self) -> &Self {
+        if let Self::ClientPrompt(channel) = self { channel } else { self }
+    }
 }
 
 pub trait Asker: Send + Sync {
@@ -59,12 +65,21 @@ pub struct Consent<'a> {
     pub subject: &'a Subject,
     /// The secret arguments as text, or nothing.
     pub secrets: &'a str,
+    /// Whether the question must be seen, so that the client's own prompt cannot stand in for it.
+    pub needs_person: bool,
+}
+
+#[derive(Default)]
+pub struct Standing {
+    pub yes: Option<Request>,
+    /// Whether a yes was found that was given for another state.
+    pub has_lapsed: bool,
 }
 
 impl Consent<'_> {
     /// Records the answer that came with a repeated call. Gives the id of its request, if that holds or held a yes.
     pub async fn returned(&self) -> Result<Option<String>, Stop> {
-        let Channel::RoundTrip { handle: Some(handle), answer } = &self.call.origin.channel else { return Ok(None) };
+        let Channel::RoundTrip { handle: Some(handle), answer } = self.channel() else { return Ok(None) };
         let request = self.store().request(handle).await?;
         let request =
             request.filter(|it| it.subject.digest == self.subject.digest && it.actor.caller == self.call.actor.caller);
@@ -86,7 +101,8 @@ impl Consent<'_> {
 
     /// A yes for exactly this `state`: the one that `held` names, or one given through `approve` or the console.
     /// A no given there ends the call. Whatever was asked about another state is closed.
-    pub async fn standing(&self, held: Option<&str>, state: &str) -> Result<Option<Request>, Stop> {
+    pub async fn standing(&self, held: Option<&str>, state: &str) -> Result<Standing, Stop> {
+        let mut has_lapsed = false;
         for request in self.store().live_requests(&self.subject.digest, &self.call.actor.caller).await? {
             let is_held = held == Some(&request.id);
             let is_ours =
@@ -99,12 +115,15 @@ impl Consent<'_> {
                     self.store().close_request(&request.id).await?;
                     return Err(self.declined(&request.reason).into());
                 }
-                _ if request.state != state => self.store().close_request(&request.id).await?,
-                Stage::Approved => return Ok(Some(request)),
+                stage if request.state != state => {
+                    has_lapsed |= stage == Stage::Approved;
+                    self.store().close_request(&request.id).await?;
+                }
+                Stage::Approved => return Ok(Standing { yes: Some(request), has_lapsed }),
                 _ => {}
             }
         }
-        Ok(None)
+        Ok(Standing { yes: None, has_lapsed })
     }
 
     /// After a rule has refused the call, no yes may lie in wait for the day that the rule lets it through.
@@ -120,14 +139,14 @@ impl Consent<'_> {
     /// Stores the question, unless it is there already. The caller holds a lease, so two calls do not both store it.
     pub async fn open(&self, question: Question, state: &str) -> Result<Request, Stop> {
         let (call, config) = (self.call, &self.call.server.config);
-        let stage = if matches!(call.origin.channel, Channel::Store) { Stage::Waiting } else { Stage::Asking };
+        let stage = if matches!(self.channel(), Channel::Store) { Stage::Waiting } else { Stage::Asking };
         for request in self.store().live_requests(&self.subject.digest, &call.actor.caller).await? {
             let is_open_here = request.stage == Stage::Asking && request.actor.holder == call.actor.holder;
             let serves = is_open_here || request.stage == Stage::Waiting;
             if !serves || request.state != state || !secret::matches(&request.secret_hash, self.secrets).await {
                 continue;
             }
-            match (&call.origin.channel, request.stage) {
+            match (self.channel(), request.stage) {
                 // The client may have lost the question, and would otherwise be locked out until it expires.
                 (Channel::RoundTrip { .. }, Stage::Asking) if self.kind == Kind::Write => return Ok(request),
                 (Channel::Store, _) | (_, Stage::Asking) => return Err(self.awaiting(&request).into()),
@@ -157,12 +176,12 @@ impl Consent<'_> {
 
     /// Puts the question, with no lease held. Gives the request's id after a yes.
     pub async fn ask(&self, request: Request) -> Result<String, Stop> {
-        let asker = match &self.call.origin.channel {
+        let asker = match self.channel() {
             Channel::Store => return Err(self.awaiting(&request).into()),
             Channel::RoundTrip { .. } => {
                 return Err(Stop::Ask { handle: request.id, question: request.question.into() });
             }
-            Channel::ClientPrompt => {
+            Channel::ClientPrompt(_) => {
                 return self.settle(&request, Some(Answer::Given(Verdict::Yes)), CLIENT_PROMPT).await;
             }
             Channel::Direct(asker) => asker,
@@ -237,6 +256,11 @@ impl Consent<'_> {
                 let _ = server.store.erase_expired_secrets().await;
             }
         });
+    }
+
+    fn channel(&self) -> &Channel {
+        let channel = &self.call.origin.channel;
+        if self.needs_person { channel.to_person() } else { channel }
     }
 
     fn store(&self) -> &store::Store {

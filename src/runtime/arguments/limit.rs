@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::Format;
+use crate::model::pattern;
 use crate::runtime::decimal::{Decimal, canonical};
-use crate::runtime::pattern;
 
 /// Numbers are JSON text, so that no digit is lost.
 pub enum Limit {

@@ -21,7 +21,6 @@
 
 mod fields;
 mod file;
-mod format;
 mod input;
 mod limit;
 mod types;
@@ -30,7 +29,6 @@ use serde_json::{Map, Value};
 
 pub use fields::{Fields, Rest};
 pub use file::File;
-pub use format::Format;
 pub use input::{Alternative, Input};
 pub use limit::Limit;
 pub use types::{Dictionary, Nested, Nullable};
@@ -38,6 +36,7 @@ pub use types::{Dictionary, Nested, Nullable};
 use super::api::Tool;
 use super::outcome::Violation;
 use super::text::MASK;
+pub use crate::model::Format;
 
 pub type Object = Map<String, Value>;
 
@@ -91,6 +90,8 @@ pub struct Field {
     pub optional: bool,
     pub nullable: bool,
     pub secret: bool,
+    /// Whether a field inside it is a secret.
+    pub has_secret_part: bool,
     /// JSON text, used when the field is absent. A body parameter under `merge` has none: the state fills it.
     pub default: Option<&'static str>,
     pub limits: &'static [Limit],
@@ -121,6 +122,7 @@ impl Field {
             optional: false,
             nullable: false,
             secret: false,
+            has_secret_part: false,
             default: None,
             limits: &[],
             separator: None,

@@ -41,6 +41,11 @@ pub fn checked_url(text: &str, source: &str, allow_http: bool) -> Result<Url> {
     Ok(url)
 }
 
+/// One spelling for the base URLs that certainly lead to the same backend.
+pub fn same_place(backend: &str) -> String {
+    backend.replacen("://localhost", "://127.0.0.1", 1).replacen("://[::1]", "://127.0.0.1", 1)
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",

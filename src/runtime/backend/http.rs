@@ -8,7 +8,8 @@ use reqwest::{Client, Method};
 use url::Url;
 
 use super::address::is_loopback;
-use super::reply::{Failure, Kind, Response};
+use super::failure::{Failure, Kind};
+use super::reply::Response;
 use super::request::Body;
 use crate::runtime::text::with_causes;
 
@@ -16,7 +17,7 @@ pub(super) const UNREACHABLE: &str = "Could not reach the backend";
 
 pub(super) struct Http {
     timeout: Duration,
-    max_reply_bytes: usize,
+    pub max_reply_bytes: usize,
     /// By whether the URL is loopback and whether it is HTTPS. Each is built on first use: loading the system's
     /// certificates takes longer than all the rest of start-up.
     clients: [[OnceLock<Result<Client, String>>; 2]; 2],
@@ -52,7 +53,8 @@ impl Http {
                 }
                 body.extend_from_slice(&chunk);
             }
-            Ok(Some(Response { status: response.status(), headers: std::mem::take(response.headers_mut()), body }))
+            let headers = std::mem::take(response.headers_mut());
+            Ok(Some(Response { url: url.clone(), status: response.status(), headers, body }))
         };
         match tokio::time::timeout(self.timeout, exchange).await {
             Ok(Ok(Some(response))) => Ok(response),

@@ -9,29 +9,36 @@ use reqwest::header::AUTHORIZATION;
 use serde_json::Value;
 use url::Url;
 
-use super::reply::{Expected, Failure, Kind, Reply};
+use super::failure::{Failure, Kind};
+use super::reply::{Expected, Reply};
 use super::request::Body;
 use super::session::Token;
 use super::settings::{self, secret_header};
-use super::{Backend, Identity};
+use super::{Backend, Identity, Purpose};
 use crate::runtime::api::{Location, Login, LoginValue};
 use crate::runtime::json;
 
 pub(super) const FAILED: &str = "The login failed";
 /// Older tokens have long stopped working, and each one is a pass over every reply.
 const TOKENS_TO_MASK: usize = 4;
+/// Each one that is wrong counts towards the backend's lock on the account.
+const MAX_CANDIDATES: usize = 3;
 
 impl Backend {
     pub(super) async fn log_in(&self, login: &Login, url: &Url) -> Result<Token, Failure> {
         let mut reply = self.request_token(login, url, &self.identity()).await;
-        let candidate = self.candidate.lock().unwrap().clone();
-        if let Some(candidate) =
-            candidate.filter(|_| reply.as_ref().is_err_and(|failure| failure.kind == Kind::Refused))
-        {
+        let candidates = self.candidates.lock().unwrap().clone();
+        for candidate in candidates {
+            if !reply.as_ref().is_err_and(|failure| failure.kind == Kind::Refused) {
+                break;
+            }
             reply = self.request_token(login, url, &candidate).await;
             if reply.is_ok() {
+                // A newer one may still come into force.
+                let mut candidates = self.candidates.lock().unwrap();
+                let newer = candidates.iter().take_while(|other| !Arc::ptr_eq(other, &candidate)).count();
+                candidates.truncate(newer);
                 *self.identity.write().unwrap() = candidate;
-                *self.candidate.lock().unwrap() = None;
             }
         }
         let reply = reply.map_err(|failure| self.explain(failure))?;
@@ -72,6 +79,9 @@ impl Backend {
         let expected = Expected {
             envelope: self.spec.envelope.as_ref().filter(|_| login.enveloped),
             json: matches!(login.token, Location::Data([_, ..])),
+            text: false,
+            may_be_empty: true,
+            purpose: Purpose::Login,
         };
         response.interpret(expected, &|| self.masker())
     }
@@ -112,11 +122,15 @@ impl Backend {
             secrets.of_settings.add(identity.settings.secrets());
             secrets.refresh();
         }
-        *self.candidate.lock().unwrap() = (!certain).then(|| identity.clone());
         if certain {
+            self.candidates.lock().unwrap().clear();
             *self.identity.write().unwrap() = identity;
+        } else {
+            let mut candidates = self.candidates.lock().unwrap();
+            candidates.insert(0, identity);
+            candidates.truncate(MAX_CANDIDATES);
         }
-        self.session.forget_failure().await;
+        self.session.note_new_credentials().await;
     }
 }
 

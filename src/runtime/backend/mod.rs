@@ -1,6 +1,8 @@
 //! The client of the REST API: credentials, and the few cases in which a request is sent again.
 
 mod address;
+mod content;
+mod failure;
 mod http;
 mod login;
 mod reply;
@@ -16,13 +18,16 @@ use serde_json::Value;
 use url::Url;
 
 use self::address::BaseUrl;
+pub use self::address::same_place;
+use self::failure::is_plain_answer;
+pub use self::failure::{Failure, Kind};
 use self::http::{Broken, Http};
+pub use self::reply::Reply;
 use self::reply::{Expected, Response};
-pub use self::reply::{Failure, Kind, Reply};
 pub use self::request::Request;
 use self::session::{Session, Token};
 use self::settings::{Credentials, Environment, Settings};
-use super::api::{self, Address, Route, Shape, Signal};
+use super::api::{self, Address, Route, Signal};
 use super::mask::Masker;
 
 const MISSING_ROUTE: Signal = Signal { statuses: &[404, 405, 501], codes: &["404", "405", "501"] };
@@ -45,6 +50,7 @@ pub enum Purpose {
     /// A read that a write depends on. A redirect would lead to another target, so none is followed.
     State,
     Write,
+    Login,
 }
 
 pub struct Backend {
@@ -56,8 +62,8 @@ pub struct Backend {
     http: Http,
     session: Session,
     identity: RwLock<Arc<Identity>>,
-    /// Credentials that a write of unknown outcome may have put in force.
-    candidate: Mutex<Option<Arc<Identity>>>,
+    /// Credentials that writes of unknown outcome may have put in force, newest first.
+    candidates: Mutex<Vec<Arc<Identity>>>,
     secrets: RwLock<Secrets>,
 }
 
@@ -113,7 +119,7 @@ impl Backend {
             http: Http::new(options.timeout, options.max_reply_bytes),
             session: Session::default(),
             identity: RwLock::new(Arc::new(Identity::new(settings)?)),
-            candidate: Mutex::default(),
+            candidates: Mutex::default(),
             secrets: RwLock::new(secrets),
         })
     }
@@ -134,6 +140,15 @@ impl Backend {
         self.identity().settings.public()
     }
 
+    pub fn max_reply_bytes(&self) -> usize {
+        self.http.max_reply_bytes
+    }
+
+    /// For a write that cannot be sent again: a token that may have expired unnoticed is replaced beforehand.
+    pub fn distrust_idle_token(&self) {
+        self.session.discard_if_idle();
+    }
+
     /// `masker` holds the call's own secrets, which an error may echo.
     pub async fn send(&self, request: &Request, purpose: Purpose, masker: &Masker) -> Result<Reply, Failure> {
         let result = self.send_to(&request.tool.route, request, purpose, masker).await;
@@ -145,7 +160,7 @@ impl Backend {
         }
     }
 
-    /// Sends once more if the backend says that the token has expired, since it then did nothing.
+    /// A read is sent once more if the backend says that the token has expired. A write ends as [`Kind::Expired`].
     async fn send_to(
         &self,
         route: &Route,
@@ -154,27 +169,31 @@ impl Backend {
         own: &Masker,
     ) -> Result<Reply, Failure> {
         let masker = || self.masker_with(own);
-        let json = matches!(request.tool.returns, Some(Shape::Object(_) | Shape::Array(_) | Shape::Map(_)));
-        let expected = Expected { envelope: self.spec.envelope.as_ref(), json };
-        let mut refused = None;
+        let expected = Expected::of(request.tool, self.spec, purpose);
+        let mut is_repeat = false;
         loop {
-            let token = self.token(refused.as_ref()).await?;
-            let response = self.deliver(route, request, token.as_deref(), purpose).await?;
-            let result = response.interpret(expected, &masker);
-            let expired = |failure: &Failure| {
-                failure.kind == Kind::Refused
-                    && self.spec.login.as_ref().is_some_and(|login| failure.is(&login.expired))
+            let token = self.token().await?;
+            let result = self.deliver(route, request, token.as_deref(), purpose).await?.interpret(expected, &masker);
+            let Some((login, token)) = self.spec.login.as_ref().zip(token) else { return result };
+            let failure = match result {
+                Err(failure) if failure.is(&login.expired) && failure.status.is_some_and(is_plain_answer) => failure,
+                other => return other.inspect(|_| token.note_acceptance()),
             };
-            if refused.is_some() || !result.as_ref().is_err_and(expired) {
-                return result;
+            if purpose == Purpose::Write {
+                self.session.discard(&token);
+                return Err(Failure { kind: Kind::Expired, ..failure });
             }
-            refused = token;
+            if is_repeat {
+                return Err(failure);
+            }
+            self.session.discard(&token);
+            is_repeat = true;
         }
     }
 
-    async fn token(&self, refused: Option<&Arc<Token>>) -> Result<Option<Arc<Token>>, Failure> {
+    async fn token(&self) -> Result<Option<Arc<Token>>, Failure> {
         let Some((login, url)) = self.spec.login.as_ref().zip(self.login_url.as_ref()) else { return Ok(None) };
-        let token = self.session.token(refused, || Box::pin(self.log_in(login, url))).await;
+        let token = self.session.token(|| Box::pin(self.log_in(login, url))).await;
         token.map(Some).map_err(|failure| Failure { kind: Kind::Unsent, ..failure })
     }
 
@@ -187,10 +206,7 @@ impl Backend {
         purpose: Purpose,
     ) -> Result<Response, Failure> {
         let identity = self.identity();
-        let mut url = Url::parse(&self.base.join(&request.path(route), route.root)).map_err(|error| {
-            Failure::new(Kind::Unsent, format!("The URL is not valid: {error}."), "Check the arguments.")
-        })?;
-        add_query(&mut url, &request.query);
+        let mut url = request.link.clone().map_or_else(|| self.url_of(route, request), Ok)?;
         add_query(&mut url, &identity.credentials.query);
         let mut pauses = READ_PAUSES.into_iter().filter(|_| purpose != Purpose::Write);
         let mut redirects_left =
@@ -213,6 +229,14 @@ impl Backend {
                 return result.map_err(|broken| broken.failure);
             }
         }
+    }
+
+    fn url_of(&self, route: &Route, request: &Request) -> Result<Url, Failure> {
+        let mut url = Url::parse(&self.base.join(&request.path(route), route.root)).map_err(|error| {
+            Failure::new(Kind::Unsent, format!("The URL is not valid: {error}."), "Check the arguments.")
+        })?;
+        add_query(&mut url, &request.query);
+        Ok(url)
     }
 
     fn identity(&self) -> Arc<Identity> {

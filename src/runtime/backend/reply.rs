@@ -1,21 +1,27 @@
 //! What a reply says: the data if the backend accepted the request, and otherwise how sure its no is.
 
-use std::borrow::Cow;
-
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use mime::Mime;
 use reqwest::StatusCode;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
-use serde_json::{Value, json};
+use serde_json::json;
+use url::Url;
 
-use crate::runtime::api::{Envelope, Location, Signal};
+use super::Purpose;
+use super::content::{Content, decode, is_text};
+use super::failure::{Failure, Kind};
+use crate::runtime::api::{self, Envelope, Location, Shape, Tool};
 use crate::runtime::json;
 use crate::runtime::mask::Masker;
-use crate::runtime::outcome::{Attachment, Outcome, Status};
+use crate::runtime::outcome::Attachment;
 use crate::runtime::text::one_line;
 
+const CHECK_THE_WAY: &str = "Ask a person to check the base URL and the login.";
+const CHECK_THE_SPEC: &str = "Ask a person to check the base URL and the spec.";
+
 pub(super) struct Response {
+    pub url: Url,
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
@@ -24,49 +30,60 @@ pub(super) struct Response {
 pub struct Reply {
     /// JSON text, out of its envelope and not yet masked. Plain text is a JSON string here.
     pub data: String,
+    /// Where it came from. It may hold a key.
+    pub url: Url,
     pub headers: HeaderMap,
     pub attachment: Option<Attachment>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Failure {
-    pub kind: Kind,
-    pub error: String,
-    pub fix: String,
-    pub status: Option<u16>,
-    /// The envelope's, as JSON text.
-    pub code: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    /// The request never left.
-    Unsent,
-    Refused,
-    /// It may or may not have taken effect.
-    Unclear,
+    /// A 202: the backend will act later.
+    pub is_queued: bool,
+    /// Whether some bytes were not text in its character set. Each is now a U+FFFD.
+    pub has_bad_bytes: bool,
 }
 
 /// What the spec says a good reply looks like.
 #[derive(Clone, Copy)]
 pub(super) struct Expected {
     pub envelope: Option<&'static Envelope>,
+    /// Whether `returns` is an object or a list.
     pub json: bool,
+    /// Whether `returns` is a string, which may be any text.
+    pub text: bool,
+    /// Whether an empty body is an answer of the backend's own, whatever else is expected.
+    pub may_be_empty: bool,
+    pub purpose: Purpose,
 }
 
 impl Expected {
+    pub fn of(tool: &Tool, backend: &'static api::Backend, purpose: Purpose) -> Self {
+        Self {
+            envelope: backend.envelope.as_ref(),
+            json: matches!(tool.returns, Some(Shape::Object(_) | Shape::Array(_) | Shape::Map(_))),
+            text: matches!(tool.returns, Some(Shape::String)),
+            may_be_empty: tool.route.method == "HEAD" || backend.not_found_in_any_body,
+            purpose,
+        }
+    }
+
     /// Some backends label their JSON as bytes. A failure in the envelope must not pass for a download.
     fn is_met_by(self, body: &[u8]) -> bool {
-        std::str::from_utf8(body).is_ok_and(|text| match self.envelope {
-            Some(envelope) => Content::unwrap(text, envelope).is_some(),
-            None => self.json && json::is_well_formed(text),
-        })
+        let text = String::from_utf8_lossy(if self.is_json() { body } else { &[] });
+        json::is_well_formed(&text) && self.envelope.is_none_or(|envelope| Content::unwrap(&text, envelope).is_some())
+    }
+
+    fn is_json(self) -> bool {
+        self.json || self.envelope.is_some()
+    }
+
+    /// Whether a verdict rests on the reply. Then text that the spec does not declare is not just passed on.
+    fn is_strict(self) -> bool {
+        matches!(self.purpose, Purpose::State | Purpose::Write) && !self.text
     }
 }
 
 impl Response {
     pub(super) fn interpret(self, expected: Expected, masker: &dyn Fn() -> Masker) -> Result<Reply, Failure> {
-        let Self { status, headers, body } = self;
+        let Self { url, status, headers, body } = self;
+        let is_queued = status == StatusCode::ACCEPTED;
         let declared = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
         if let Some(binary) = declared.as_ref().filter(|mime| status.is_success() && !body.is_empty() && !is_text(mime))
             && !expected.is_met_by(&body)
@@ -74,117 +91,132 @@ impl Response {
             let attachment =
                 Attachment { media_type: binary.essence_str().into(), base64: BASE64_STANDARD.encode(&body) };
             let data = json!({ "mediaType": attachment.media_type, "bytes": body.len() }).to_string();
-            return Ok(Reply { data, headers, attachment: Some(attachment) });
+            return Ok(Reply { data, url, headers, attachment: Some(attachment), is_queued, has_bad_bytes: false });
         }
-        let text = decode(&body, declared.as_ref());
+        let (text, has_bad_bytes) = decode(&body, declared.as_ref());
         let subtype = declared.as_ref().map_or("", |mime| mime.subtype().as_str());
         let content = Content::of(&text, subtype, expected.envelope);
-        let failure = |kind, error: String, fix: &str| Failure {
-            kind,
-            error,
-            fix: fix.into(),
-            status: Some(status.as_u16()),
-            code: if let Content::Enveloped { code, .. } = content { Some(code.into()) } else { None },
-        };
-        let said = || one_line(&masker().text(&content.message(&text)));
-
+        let answer = Answer { status, text: &text, content, expected, masker };
         if status.is_redirection() && status != StatusCode::NOT_MODIFIED {
             let location = headers.get(LOCATION).and_then(|value| value.to_str().ok()).unwrap_or("nowhere");
             let location = one_line(&masker().text(location.split('?').next().unwrap_or_default()));
             let error = format!("The backend redirected the request to {location}, which was not followed.");
-            return Err(failure(Kind::Unclear, error, "If the target has moved, use its new name."));
+            return Err(answer.failure(Kind::Unclear, error, "If the target has moved, use its new name."));
         }
+        Ok(Reply { data: answer.data()?, url, headers, attachment: None, is_queued, has_bad_bytes })
+    }
+}
+
+/// A response whose body is text.
+struct Answer<'a> {
+    status: StatusCode,
+    text: &'a str,
+    content: Content<'a>,
+    expected: Expected,
+    masker: &'a dyn Fn() -> Masker,
+}
+
+impl Answer<'_> {
+    fn data(&self) -> Result<String, Failure> {
+        let Self { status, text, content, expected, .. } = *self;
+        let unclear = |error: String, fix| Err(self.failure(Kind::Unclear, error, fix));
         if status.is_client_error() || status.is_server_error() {
-            let kind = if status.is_client_error() { Kind::Refused } else { Kind::Unclear };
-            let error = format!("HTTP {status}: {}", said());
-            return Err(failure(kind, error.trim_end_matches(": ").into(), advice(status)));
+            let kind = if status.is_client_error() { self.kind_of_refusal() } else { Kind::Unclear };
+            let error = format!("HTTP {status}: {}", self.said());
+            let is_foreign_404 = status == StatusCode::NOT_FOUND && matches!(content, Content::Html);
+            let fix = if is_foreign_404 { CHECK_THE_SPEC } else { advice(status) };
+            return Err(self.failure(kind, error.trim_end_matches(": ").into(), fix));
         }
-        let data = match content {
+        let is_state = expected.purpose == Purpose::State;
+        let lacks_the_state = status == StatusCode::NOT_MODIFIED
+            || status == StatusCode::PARTIAL_CONTENT && matches!(content, Content::Text)
+            || matches!(content, Content::Empty)
+                && status != StatusCode::NO_CONTENT
+                && expected.is_json()
+                && !expected.may_be_empty;
+        match content {
+            _ if is_state && lacks_the_state => {
+                unclear(format!("HTTP {status} came without the whole record."), CHECK_THE_SPEC)
+            }
             Content::Enveloped { succeeded: false, code, .. } => {
-                let error = Some(said()).filter(|said| !said.is_empty());
-                let error = error.unwrap_or_else(|| format!("The backend refused, with code {}.", one_line(code)));
-                return Err(failure(Kind::Refused, error, advice(StatusCode::BAD_REQUEST)));
+                let error = Some(self.said()).filter(|said| !said.is_empty());
+                let error = error.unwrap_or_else(|| format!("The backend answered with code {}.", one_line(code)));
+                Err(self.failure(self.kind_of_refusal(), error, advice(StatusCode::BAD_REQUEST)))
             }
-            Content::Enveloped { data: None, .. } | Content::Empty => "null".into(),
-            Content::Enveloped { data: Some(data), .. } => data.into(),
-            Content::Json if expected.envelope.is_none() => text.trim().into(),
-            Content::Html if expected.json || expected.envelope.is_some() => {
+            Content::Enveloped { data: Some(data), .. } => Ok(data.into()),
+            Content::Enveloped { data: None, .. } => match self.stray_members() {
+                Some(error) => unclear(error, "Ask a person to check `envelope.data` in the spec."),
+                None => Ok("null".into()),
+            },
+            Content::Empty => Ok("null".into()),
+            Content::Json if expected.envelope.is_none() => Ok(text.trim().into()),
+            Content::Html if expected.is_json() || expected.is_strict() && text.contains('<') => {
                 let error = "The backend sent an HTML page where JSON was due: likely a login page, a proxy or a wrong base URL.";
-                return Err(failure(Kind::Unclear, error.into(), "Ask a person to check the base URL and the login."));
+                unclear(error.into(), CHECK_THE_WAY)
             }
-            Content::Json | Content::BrokenJson if expected.json || expected.envelope.is_some() => {
-                let error = format!("The reply is not the JSON that the spec describes: {}", said());
-                return Err(failure(Kind::Unclear, error, "Ask a person to check the base URL and the spec."));
-            }
-            _ => json::to_text(&text),
-        };
-        Ok(Reply { data, headers, attachment: None })
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Content<'a> {
-    Empty,
-    Enveloped { code: &'a str, succeeded: bool, data: Option<&'a str>, message: Option<&'a str> },
-    Json,
-    BrokenJson,
-    Html,
-    Text,
-}
-
-impl<'a> Content<'a> {
-    fn of(text: &'a str, subtype: &str, envelope: Option<&Envelope>) -> Self {
-        let start = text.trim_start();
-        let starts_with =
-            |prefix: &str| start.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
-        // Many backends label their JSON as plain text or HTML.
-        let is_json = (subtype == "json" || start.starts_with(['{', '['])) && json::is_well_formed(text);
-        match envelope.filter(|_| is_json).and_then(|envelope| Self::unwrap(text.trim(), envelope)) {
-            Some(enveloped) => enveloped,
-            None if start.is_empty() => Self::Empty,
-            None if is_json => Self::Json,
-            None if subtype == "html" || starts_with("<!doctype html") || starts_with("<html") => Self::Html,
-            None if subtype == "json" => Self::BrokenJson,
-            None => Self::Text,
+            Content::Json | Content::BrokenJson if expected.is_json() => self.not_as_described(),
+            Content::BrokenJson if is_state => self.not_as_described(),
+            Content::Text if expected.envelope.is_some() && expected.is_strict() => self.not_as_described(),
+            _ => Ok(json::to_text(text)),
         }
     }
 
-    fn unwrap(text: &'a str, envelope: &Envelope) -> Option<Self> {
-        let (code, data) = (json::text_at(text, envelope.code)?, json::text_at(text, envelope.data));
-        let succeeded = envelope.success.contains(&json::scalar(code)?.as_str());
-        let message = envelope.message.and_then(|path| json::text_at(text, path));
-        Some(Self::Enveloped { code, succeeded, data, message })
+    fn not_as_described(&self) -> Result<String, Failure> {
+        let error = format!("The reply is not the JSON that the spec describes: {}", self.said());
+        Err(self.failure(Kind::Unclear, error, CHECK_THE_SPEC))
     }
 
-    /// The part of an error reply that is worth a line.
-    fn message(self, text: &'a str) -> Cow<'a, str> {
-        // Parsed and printed again, so that an escape cannot hide a secret.
-        let readable = |json: &'a str| match serde_json::from_str(json) {
-            Ok(Value::String(text)) => text.into(),
-            Ok(value) => value.to_string().into(),
-            Err(_) => json.into(),
+    /// A server's error in the envelope may follow the commit, just as HTTP 5xx may.
+    fn kind_of_refusal(&self) -> Kind {
+        let (Content::Enveloped { code, .. }, Some(envelope)) = (self.content, self.expected.envelope) else {
+            return Kind::Refused;
         };
-        match self {
-            Self::Enveloped { message, .. } => message.filter(|text| *text != "null").map_or("".into(), readable),
-            Self::Json => readable(text),
-            Self::Html => {
-                let title = text.split_once("<title>").and_then(|(_, rest)| rest.split_once('<'));
-                title.map_or("an HTML page".into(), |(title, _)| format!("an HTML page, \"{title}\"").into())
-            }
-            Self::Empty | Self::BrokenJson | Self::Text => text.into(),
+        let code = json::scalar(code).unwrap_or_default();
+        let is_server_error = matches!(code.parse(), Ok(500..=599)) && !envelope.refused.contains(&code.as_str());
+        if is_server_error && self.expected.purpose == Purpose::Write { Kind::Unclear } else { Kind::Refused }
+    }
+
+    /// The error for a read whose envelope lacks its data and holds something else, which may be the data.
+    fn stray_members(&self) -> Option<String> {
+        let is_read = matches!(self.expected.purpose, Purpose::Read | Purpose::State);
+        let Envelope { code, data, message, .. } = self.expected.envelope.filter(|_| is_read)?;
+        let is_expected = |path: &[&str]| {
+            [*code, message.unwrap_or(&["message"]), &["msg"]].contains(&path) || data.starts_with(path)
+        };
+        let mut strays = Vec::new();
+        for depth in 0..data.len() {
+            json::each_member(json::text_at(self.text, &data[..depth]).unwrap_or_default(), |key, value| {
+                let path = [&data[..depth], &[key]].concat();
+                let holds_the_code = code.starts_with(&path) || message.is_some_and(|it| it.starts_with(&path));
+                if value != "null" && !is_expected(&path) && !holds_the_code && strays.len() < 10 {
+                    strays.push(path.join("."));
+                }
+            });
+        }
+        let names = one_line(&(self.masker)().text(&strays.join(", ")));
+        (!strays.is_empty()).then(|| format!("The reply has no `{}`, but it has {names}.", data.join(".")))
+    }
+
+    fn said(&self) -> String {
+        one_line(&(self.masker)().text(&self.content.message(self.text)))
+    }
+
+    fn failure(&self, kind: Kind, error: String, fix: &str) -> Failure {
+        let is_own = match self.content {
+            Content::Enveloped { .. } => true,
+            Content::Empty => self.expected.envelope.is_none() || self.expected.may_be_empty,
+            Content::Json => self.expected.envelope.is_none(),
+            Content::Text | Content::BrokenJson => !self.expected.is_json(),
+            Content::Html => false,
+        };
+        Failure {
+            status: Some(self.status.as_u16()),
+            code: if let Content::Enveloped { code, .. } = self.content { Some(code.into()) } else { None },
+            is_own,
+            is_page: matches!(self.content, Content::Html),
+            ..Failure::new(kind, error, fix)
         }
     }
-}
-
-fn is_text(mime: &Mime) -> bool {
-    const TEXT: [&str; 8] = ["json", "xml", "yaml", "javascript", "urlencoded", "toml", "sql", "graphql"];
-    mime.type_() == mime::TEXT || TEXT.iter().any(|kind| mime.essence_str().ends_with(kind))
-}
-
-fn decode<'a>(body: &'a [u8], mime: Option<&Mime>) -> Cow<'a, str> {
-    let label = mime.and_then(|mime| mime.get_param(mime::CHARSET));
-    let encoding = label.and_then(|label| encoding_rs::Encoding::for_label(label.as_str().as_bytes()));
-    encoding.unwrap_or(encoding_rs::UTF_8).decode(body).0
 }
 
 fn advice(status: StatusCode) -> &'static str {
@@ -205,38 +237,5 @@ impl Reply {
             Location::Header(name) => self.headers.get(*name)?.to_str().ok().map(Into::into),
         };
         found.filter(|text| !text.is_empty())
-    }
-}
-
-impl Failure {
-    pub fn new(kind: Kind, error: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { kind, error: error.into(), fix: fix.into(), status: None, code: None }
-    }
-
-    pub fn is(&self, signal: &Signal) -> bool {
-        let code = self.code.as_deref().and_then(json::scalar).filter(|_| self.kind == Kind::Refused);
-        self.kind != Kind::Unsent
-            && (self.status.is_some_and(|status| signal.statuses.contains(&status))
-                || code.is_some_and(|code| signal.codes.contains(&code.as_str())))
-    }
-
-    pub fn has_server_error_code(&self) -> bool {
-        self.code.as_deref().and_then(json::scalar).is_some_and(|code| matches!(code.parse(), Ok(500..=599)))
-    }
-
-    pub fn is_redirect(&self) -> bool {
-        self.kind == Kind::Unclear && self.status.is_some_and(|status| (300..400).contains(&status))
-    }
-
-    pub fn into_outcome(self, status: Status) -> Outcome {
-        let code = self.code.and_then(|code| serde_json::from_str::<Value>(&code).ok());
-        Outcome::error(status, self.error, self.fix).with("httpStatus", self.status).with("code", code)
-    }
-}
-
-impl From<Failure> for Outcome {
-    fn from(failure: Failure) -> Self {
-        let assurance = if failure.kind == Kind::Unsent { " Nothing was sent." } else { "" };
-        Failure { error: failure.error + assurance, ..failure }.into_outcome(Status::Failed)
     }
 }

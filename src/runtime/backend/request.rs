@@ -20,6 +20,8 @@ pub struct Request {
     pub(super) query: Vec<String>,
     pub(super) headers: HeaderMap,
     pub(super) body: Body,
+    /// The address of a later page. It replaces the path and the query.
+    pub link: Option<url::Url>,
 }
 
 pub(super) enum Body {
@@ -57,7 +59,7 @@ impl Request {
         if !violations.is_empty() {
             return Err(violations);
         }
-        Ok(Self { tool, path_values, query, headers, body: Body::of(tool, in_body, base) })
+        Ok(Self { tool, path_values, query, headers, body: Body::of(tool, in_body, base), link: None })
     }
 
     pub(super) fn path(&self, route: &Route) -> String {

@@ -7,10 +7,12 @@ use reqwest::header::HeaderValue;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::reply::{Failure, Kind};
+use super::failure::{Failure, Kind};
 
 /// Backends lock an account after a few wrong passwords, and a model retries eagerly.
 const PAUSE_AFTER_REJECTION: Duration = Duration::from_secs(300);
+/// A token that worked this recently is taken to work still.
+const TRUST_AFTER_USE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(super) struct Session {
@@ -22,26 +24,29 @@ pub(super) struct Session {
 pub(super) struct Token {
     pub header: HeaderValue,
     renew_at: Option<Instant>,
+    /// When the backend last gave or accepted it. `None` once a write may have revoked it.
+    accepted_at: std::sync::Mutex<Option<Instant>>,
 }
 
 impl Token {
     pub fn new(header: HeaderValue, refresh_after: Option<Duration>, life: Option<Duration>) -> Self {
         let ahead_of_expiry = life.map(|life| life - (life / 10).min(Duration::from_secs(60)));
         let use_for = refresh_after.into_iter().chain(ahead_of_expiry).min();
-        Self { header, renew_at: use_for.and_then(|time| Instant::now().checked_add(time)) }
+        let renew_at = use_for.and_then(|time| Instant::now().checked_add(time));
+        Self { header, renew_at, accepted_at: Some(Instant::now()).into() }
+    }
+
+    pub fn note_acceptance(&self) {
+        *self.accepted_at.lock().unwrap() = Some(Instant::now());
     }
 }
 
 impl Session {
-    /// A token other than `refused`. `log_in` runs only if there is none.
+    /// `log_in` runs only if there is no token.
     pub async fn token<F: Future<Output = Result<Token, Failure>>>(
         &self,
-        refused: Option<&Arc<Token>>,
         log_in: impl FnOnce() -> F,
     ) -> Result<Arc<Token>, Failure> {
-        if let Some(refused) = refused {
-            self.token.write().unwrap().take_if(|token| Arc::ptr_eq(token, refused));
-        }
         if let Some(token) = self.fresh() {
             return Ok(token);
         }
@@ -60,9 +65,22 @@ impl Session {
         token.inspect(|token| *self.token.write().unwrap() = Some(token.clone()))
     }
 
-    /// New credentials deserve a new try.
-    pub async fn forget_failure(&self) {
+    /// Another call may have logged in since, and its token stays.
+    pub fn discard(&self, refused: &Arc<Token>) {
+        self.token.write().unwrap().take_if(|token| Arc::ptr_eq(token, refused));
+    }
+
+    pub fn discard_if_idle(&self) {
+        let is_idle = |time: Option<Instant>| time.is_none_or(|time| time.elapsed() > TRUST_AFTER_USE);
+        self.token.write().unwrap().take_if(|token| is_idle(*token.accepted_at.lock().unwrap()));
+    }
+
+    /// New credentials deserve a new try, and may have revoked the token.
+    pub async fn note_new_credentials(&self) {
         *self.last_failure.lock().await = None;
+        if let Some(token) = self.fresh() {
+            *token.accepted_at.lock().unwrap() = None;
+        }
     }
 
     fn fresh(&self) -> Option<Arc<Token>> {
@@ -88,7 +106,7 @@ mod tests {
             let (refresh_after, life) = answer.map_err(|kind| Failure::new(kind, "no", ""))?;
             Ok(Token::new(HeaderValue::from_static("t"), Some(refresh_after), Some(life)))
         };
-        assert_eq!(session.token(None, log_in).await.is_ok(), answer.is_ok());
+        assert_eq!(session.token(log_in).await.is_ok(), answer.is_ok());
         count.load(SeqCst)
     }
 
@@ -101,6 +119,18 @@ mod tests {
             assert_eq!(logins(&session, &count, answer).await, 1);
             advance(SECOND).await;
             assert_eq!(logins(&session, &count, answer).await, 2);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_a_token_that_was_not_used_lately_is_distrusted() {
+        let (session, count, answer) = (Session::default(), AtomicUsize::new(0), Ok((HOUR, HOUR)));
+        assert_eq!(logins(&session, &count, answer).await, 1);
+        for (idle, expected) in [(TRUST_AFTER_USE, 1), (TRUST_AFTER_USE, 1), (TRUST_AFTER_USE + SECOND, 2)] {
+            session.fresh().unwrap().note_acceptance();
+            advance(idle).await;
+            session.discard_if_idle();
+            assert_eq!(logins(&session, &count, answer).await, expected);
         }
     }
 

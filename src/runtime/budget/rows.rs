@@ -11,7 +11,7 @@ use crate::runtime::api::FieldPath;
 use crate::runtime::arguments::Object;
 use crate::runtime::json;
 use crate::runtime::outcome::{Outcome, Violation};
-use crate::runtime::paging::Page;
+use crate::runtime::paging::{Next, Page};
 
 const MAX_SUMMARY_BYTES: usize = 2000;
 
@@ -32,7 +32,7 @@ struct Scan {
     ends: Vec<usize>,
     summary: Option<Value>,
     warning: Option<Violation>,
-    next_page: Option<Object>,
+    next_page: Next,
 }
 
 /// The result's `truncated`.
@@ -50,7 +50,7 @@ struct Note {
     #[serde(skip_serializing_if = "Option::is_none")]
     next: Option<Object>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    fix: Option<&'static str>,
+    fix: Option<String>,
 }
 
 impl List<'_> {
@@ -90,7 +90,7 @@ impl List<'_> {
             count += 1;
         });
         let summary = summary.and_then(|summary| summary.describe((budget.0 / 6).min(MAX_SUMMARY_BYTES)));
-        let next_page = self.page.as_ref().and_then(|page| page.next(self.arguments, count as u64));
+        let next_page = self.page.as_ref().map_or(Next::End, |page| page.next(self.arguments, count as u64));
         Scan { count, text, ends, summary, warning: spelling.warning(), next_page }
     }
 
@@ -128,15 +128,22 @@ impl List<'_> {
     /// `None` if nothing is missing.
     fn note(&self, scan: &Scan, shown: usize, summary: Option<&Value>, has_cut_values: bool) -> Option<Note> {
         let end = self.view.range().start.saturating_add(shown);
-        let next = match end < scan.count {
-            true => Some(self.view.moved(Some(end), self.arguments.clone())),
-            false => scan.next_page.clone().map(|next| self.view.moved(None, next)),
+        let next = match &scan.next_page {
+            Next::Page(arguments) if end >= scan.count => Some(self.view.moved(None, arguments.clone())),
+            Next::End | Next::Lost(_) if end >= scan.count => None,
+            _ => Some(self.view.moved(Some(end), self.arguments.clone())),
         };
         let count = scan.count as u64;
-        let total = self.page.as_ref().and_then(|page| page.total).or(scan.next_page.is_none().then_some(count));
+        let total =
+            self.page.as_ref().and_then(|page| page.total).or(matches!(scan.next_page, Next::End).then_some(count));
         let fetched = Some(count).filter(|_| end < scan.count && total != Some(count));
-        let fix = has_cut_values.then_some("Long values were cut. Pick fewer fields with view.fields.");
-        (next.is_some() || has_cut_values).then(|| Note { shown, total, fetched, summary: summary.cloned(), next, fix })
+        let fix = match scan.next_page {
+            Next::Lost(why) if next.is_none() => {
+                Some(format!("This is not the whole list. It has more rows, but {why}. Narrow the request."))
+            }
+            _ => has_cut_values.then(|| "Long values were cut. Pick fewer fields with view.fields.".into()),
+        };
+        (next.is_some() || fix.is_some()).then(|| Note { shown, total, fetched, summary: summary.cloned(), next, fix })
     }
 
     /// What surrounds the list, cut down, with the list's place still in it.

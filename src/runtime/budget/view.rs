@@ -41,7 +41,7 @@ impl View {
     }
 
     /// The positions of the rows in view.
-    pub(super) fn range(&self) -> std::ops::Range<usize> {
+    pub fn range(&self) -> std::ops::Range<usize> {
         let size = |number: i128| number.try_into().unwrap_or(usize::MAX);
         let start = self.offset.map_or(0, size);
         start..start.saturating_add(self.limit.map_or(usize::MAX, size))

@@ -6,7 +6,6 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::walk::{each_item, each_member, range_in, string_length, text_at};
-use super::decimal::Decimal;
 
 pub fn is_well_formed(text: &str) -> bool {
     serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
@@ -39,24 +38,6 @@ pub fn put(mut target: &mut Value, path: &[&str], value: Value) {
         target = &mut target[key];
     }
     *target = value;
-}
-
-/// Numbers compare by value, and null equals absent.
-pub fn equal(left: &Value, right: &Value) -> bool {
-    holds(left, right) && holds(right, left)
-}
-
-/// Whether `found` has all that `wanted` has. Its objects may have further fields, which a backend fills in.
-pub fn holds(found: &Value, wanted: &Value) -> bool {
-    match (found, wanted) {
-        (Value::Number(found), Value::Number(wanted)) => found == wanted || Decimal::of(found) == Decimal::of(wanted),
-        (Value::Array(found), Value::Array(wanted)) => {
-            found.len() == wanted.len() && found.iter().zip(wanted).all(|(found, wanted)| holds(found, wanted))
-        }
-        (Value::Object(fields), Value::Object(wanted)) if wanted.is_empty() => fields.values().all(Value::is_null),
-        (Value::Object(_), Value::Object(wanted)) => wanted.iter().all(|(key, wanted)| holds(&found[key], wanted)),
-        _ => found == wanted,
-    }
 }
 
 /// A file that a person wrote. The error starts with the line and column.

@@ -16,10 +16,12 @@ use crate::runtime::api::Effect;
 use crate::runtime::approval::question::Phraser;
 use crate::runtime::call::{Call, Stop};
 use crate::runtime::decimal::canonical;
-use crate::runtime::guard::{self, DO_NOT_REPEAT, Guard, Plan};
+use crate::runtime::guard::{self, DO_NOT_REPEAT, Delivery, Guard, Plan, Targets};
 use crate::runtime::json;
 use crate::runtime::mask::{Masker, sounds_secret};
 use crate::runtime::outcome::{Attachment, Outcome, Status, Violation};
+use crate::runtime::past::Past;
+use crate::runtime::store::doubts::Aftermath;
 use crate::runtime::text::{MASK, collect_scalars, excerpt, one_line};
 use crate::runtime::write;
 
@@ -53,7 +55,9 @@ pub async fn run(call: &Call, mounted: &Mounted, tool: &RemoteTool, arguments: V
     }
     let subject = call.subject(&tool.definition.name, &forward.shown, &forward.masker);
     let secrets = if secrets.is_empty() { String::new() } else { canonical(&forward.arguments) };
-    Guard { call, target: subject.digest.clone(), subject, secrets }.run(&mut forward).await
+    let targets =
+        Targets { names: vec![subject.digest.clone()], in_format_1: subject.digest.clone(), is_one_record: true };
+    Guard { call, targets, subject, secrets }.run(&mut forward).await
 }
 
 /// Another server's schema does not say what is secret, so the names must.
@@ -177,8 +181,12 @@ impl Forward<'_> {
 }
 
 impl guard::Write for Forward<'_> {
-    async fn prepare(&mut self, must_ask: bool) -> Result<Plan, Outcome> {
-        let needs_yes = self.tool.effect != Effect::Reversible || must_ask;
+    async fn look(&mut self, _: &Past) -> Result<Vec<String>, Outcome> {
+        Ok(Vec::new())
+    }
+
+    async fn prepare(&mut self, past: &Past) -> Result<Plan, Outcome> {
+        let needs_yes = self.tool.effect != Effect::Reversible || past.calls_for_a_yes();
         let question = needs_yes.then(|| {
             let (language, name) = (self.call.server.api.language, &self.tool.definition.name);
             let phraser = Phraser { language, masker: &self.masker };
@@ -189,11 +197,16 @@ impl guard::Write for Forward<'_> {
             question
         });
         // Two manifests may give one name to different servers.
-        Ok(Plan { question, state: self.call.digest("server", &Launch::of(&self.mounted.entry).identity()) })
+        let state = self.call.digest("server", &Launch::of(&self.mounted.entry).identity());
+        Ok(Plan { question, state, evidence: String::new() })
     }
 
-    async fn send(&mut self) -> Outcome {
-        self.attempt().await.unwrap_or_else(|cause| Outcome::error(Status::Unknown, self.explain(cause), DO_NOT_REPEAT))
+    async fn send(&mut self) -> Delivery {
+        let (outcome, aftermath) = match self.attempt().await {
+            Ok(outcome) => (outcome, Aftermath::Nothing),
+            Err(cause) => (Outcome::error(Status::Unknown, self.explain(cause), DO_NOT_REPEAT), Aftermath::Doubt(None)),
+        };
+        Delivery { outcome: outcome.masked(&self.masker), aftermath, undo: None }
     }
 
     fn masker(&self) -> Masker {

@@ -1,14 +1,12 @@
-//! The audit log. A write is one row: `unknown` from just before it is sent until its outcome is recorded.
+//! The audit log: its rows, and reading and pruning them.
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AssertSqlSafe, Executor, Row};
 
-use super::leases::Lease;
-use super::{Actor, Approver, Result, Store, now};
+use super::{Actor, Approver, Result, Store, doubts, now};
 use crate::runtime::json;
-use crate::runtime::outcome::Status;
 
 pub const EVENTS: [&str; 5] = ["write", "refusal", "approval", "grant", "prune"];
 
@@ -68,85 +66,10 @@ pub enum Start {
     NewestBefore(i64),
 }
 
-/// What went out before a write.
-pub struct History {
-    pub same_call: Option<Sent>,
-    /// A write to the same target whose outcome is unknown. It may still land.
-    pub in_doubt: Option<Sent>,
-}
-
-pub struct Sent {
-    pub id: i64,
-    pub time: i64,
-    pub tool: String,
-    pub status: String,
-}
-
-impl Sent {
-    pub fn is_unsettled(&self) -> bool {
-        self.status == Status::Unknown.name()
-    }
-}
-
 impl Store {
     /// For what was refused: nothing depends on it being on disk.
     pub async fn note(&self, entry: &Entry<'_>) -> Result<()> {
         entry.insert(self.quick().await?).await.map(drop)
-    }
-
-    /// Records a write and spends its approval, both or neither. `None` if the lease or the approval is gone.
-    pub async fn record_intent(&self, entry: &Entry<'_>, lease: &Lease, approval: Option<&str>) -> Result<Option<i64>> {
-        let database = self.durable().await?;
-        let work = async {
-            let mut transaction = database.pool.begin().await?;
-            if !lease.is_held(&mut *transaction).await? {
-                return Ok(None);
-            }
-            let id = entry.insert_for(lease.target(), &mut *transaction).await?;
-            if let Some(approval) = approval
-                && !super::requests::spend(&mut *transaction, approval, id).await?
-            {
-                return Ok(None);
-            }
-            transaction.commit().await?;
-            Ok(Some(id))
-        };
-        database.timely(work).await
-    }
-
-    /// If a power cut loses this, the row reads `unknown`, which is true.
-    pub async fn record_outcome(&self, id: i64, status: Status, detail: &str) -> Result<()> {
-        let query = sqlx::query("UPDATE audit SET status = $1, detail = $2 WHERE id = $3");
-        query.bind(status.name()).bind(detail).bind(id).execute(self.quick().await?).await?;
-        Ok(())
-    }
-
-    pub async fn outcome_of(&self, id: i64) -> Result<Option<String>> {
-        let query = sqlx::query_scalar("SELECT detail FROM audit WHERE id = $1 AND detail <> ''");
-        Ok(query.bind(id).fetch_optional(self.quick().await?).await?)
-    }
-
-    /// An attempt that failed does not settle an earlier one whose outcome is unknown.
-    pub async fn history(&self, digest: &str, lease: &Lease) -> Result<History> {
-        let query = sqlx::query_as(
-            "SELECT * FROM (SELECT 0, id, time, tool, status FROM audit
-                 WHERE event = 'write' AND digest = $1 ORDER BY id DESC LIMIT 1) AS last
-             UNION ALL SELECT * FROM (SELECT 1, id, time, tool, status FROM audit
-                 WHERE event = 'write' AND digest = $1 AND status <> 'failed' ORDER BY id DESC LIMIT 1) AS of_call
-             UNION ALL SELECT * FROM (SELECT 2, id, time, tool, status FROM audit
-                 WHERE event = 'write' AND target = $2 AND status <> 'failed' ORDER BY id DESC LIMIT 1) AS of_target",
-        );
-        let rows: Vec<(i32, _, _, _, _)> =
-            query.bind(digest).bind(lease.target()).fetch_all(self.quick().await?).await?;
-        let mut found = [None, None, None];
-        for (part, id, time, tool, status) in rows {
-            found[part as usize] = Some(Sent { id, time, tool, status });
-        }
-        let [last, of_call, of_target] = found;
-        Ok(History {
-            same_call: of_call.filter(Sent::is_unsettled).or(last),
-            in_doubt: of_target.filter(Sent::is_unsettled),
-        })
     }
 
     pub async fn audit(&self, filter: &Filter, start: Start, limit: i64) -> Result<Vec<Record>> {
@@ -169,7 +92,7 @@ impl Store {
         Ok(rows.iter().map(Record::of).collect::<sqlx::Result<_>>()?)
     }
 
-    /// Deletes what is older than `time`, but for writes that never settled: a repeat of those still needs a yes.
+    /// Deletes what is older than `time`, but for writes that are unknown or in doubt: a repeat of those needs a yes.
     pub async fn prune(&self, time: i64, actor: &Actor) -> Result<u64> {
         let pool = &self.durable().await?.pool;
         let mut deleted = 0;
@@ -177,13 +100,19 @@ impl Store {
             // In batches, so that writes get their turn.
             let batch = sqlx::query(
                 "DELETE FROM audit WHERE id IN
-                 (SELECT id FROM audit WHERE time < $1 AND status <> 'unknown' ORDER BY id LIMIT 5000)",
+                 (SELECT id FROM audit WHERE time < $1 AND status <> 'unknown'
+                    AND id NOT IN (SELECT write_id FROM doubts WHERE stage = 'sent' AND ends > $2)
+                  ORDER BY id LIMIT 5000)",
             );
-            match batch.bind(time).execute(pool).await?.rows_affected() {
+            match batch.bind(time).bind(now()).execute(pool).await?.rows_affected() {
                 0 => break,
                 count => deleted += count,
             }
         }
+        sqlx::query("DELETE FROM doubts WHERE NOT EXISTS (SELECT 1 FROM audit WHERE id = write_id)")
+            .execute(pool)
+            .await?;
+        doubts::purge(pool).await?;
         sqlx::query("DELETE FROM requests WHERE expires < $1").bind(time.min(now())).execute(pool).await?;
         let arguments = serde_json::json!({ "before": format_time(time), "deleted": deleted }).to_string();
         let subject = Subject { tool: String::new(), arguments, digest: String::new() };
@@ -196,20 +125,15 @@ impl Store {
 
 impl Entry<'_> {
     pub(super) async fn insert(&self, database: impl Executor<'_, Database = Any>) -> Result<i64> {
-        self.insert_for("", database).await
-    }
-
-    async fn insert_for(&self, target: &str, database: impl Executor<'_, Database = Any>) -> Result<i64> {
         let Self { event, status, actor, subject, approver, detail } = *self;
         let query = sqlx::query_scalar(
             "INSERT INTO audit (time, event, status, target, detail, approval, tool, arguments, digest, caller, client,
                                 process, backend)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING id",
+             VALUES ($1, $2, $3, '', $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id",
         );
         let approval = approver.map(json::to_text).unwrap_or_default();
         let (Subject { tool, arguments, digest }, Actor { caller, client, process, backend, .. }) = (subject, actor);
-        let texts =
-            [event, status, target, detail, &approval, tool, arguments, digest, caller, client, process, backend];
+        let texts = [event, status, detail, &approval, tool, arguments, digest, caller, client, process, backend];
         // Read to the end: SQLite commits only when the statement is done.
         let ids: Vec<i64> =
             texts.into_iter().fold(query.bind(now()), |query, text| query.bind(text)).fetch_all(database).await?;

@@ -84,7 +84,7 @@ impl Claim {
 }
 
 impl Lease {
-    pub(super) fn target(&self) -> &str {
+    pub fn target(&self) -> &str {
         &self.claim.target
     }
 

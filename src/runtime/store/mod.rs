@@ -1,11 +1,13 @@
-//! Approvals, grants, leases and the audit log, in SQLite or PostgreSQL. Only `open` knows which.
+//! Approvals, grants, leases, doubts and the audit log, in SQLite or PostgreSQL. Only `open` knows which.
 
 pub mod audit;
 mod database;
+pub mod doubts;
 pub mod grants;
 pub mod leases;
 mod open;
 pub mod requests;
+pub mod writes;
 
 use std::time::Duration;
 
@@ -17,11 +19,15 @@ use self::database::{Database, Watch};
 pub use self::open::Location;
 use super::outcome::{Outcome, Status};
 
+/// More than the pages that a write touches in all its tables and indexes.
+const PROBE_BYTES: usize = 128 * 1024;
+
 pub struct Store {
     location: Location,
     pools: OnceCell<Pools>,
     watch: Watch,
     turns: leases::Turns,
+    purges: doubts::Purges,
 }
 
 struct Pools {
@@ -29,6 +35,7 @@ struct Pools {
     durable: Database,
     /// A commit outlives a crash of the process, but maybe not a power cut. For what moves no money.
     quick: Database,
+    files: Vec<open::OpenFile>,
 }
 
 /// Who a row is about.
@@ -58,7 +65,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl Store {
     /// It is opened on first need, and again after a failure to open.
     pub fn new(location: Location) -> Self {
-        Self { location, pools: OnceCell::new(), watch: Watch::default(), turns: leases::Turns::default() }
+        let (pools, watch, turns, purges) = Default::default();
+        Self { location, pools, watch, turns, purges }
     }
 
     pub fn location(&self) -> &Location {
@@ -67,6 +75,19 @@ impl Store {
 
     pub fn is_open(&self) -> bool {
         self.pools.initialized()
+    }
+
+    pub fn may_hold_doubts(&self) -> bool {
+        !matches!(&self.location, Location::Sqlite(path) if !path.exists())
+    }
+
+    /// Commits more than a write would, and takes it out again. A store that is full still answers a query.
+    pub async fn probe(&self) -> Result<()> {
+        let database = self.durable().await?;
+        let padding: String = std::iter::repeat_with(super::text::random_id).take(PROBE_BYTES / 32).collect();
+        sqlx::query("INSERT INTO probes VALUES ($1)").bind(padding).execute(database).await?;
+        sqlx::query("DELETE FROM probes").execute(database).await?;
+        Ok(())
     }
 
     pub async fn close(&self) {
@@ -94,7 +115,9 @@ impl Store {
                 Ok(pools)
             })
         };
-        self.pools.get_or_try_init(open).await.map_err(|Error(cause)| Error(format!("{}: {cause}", self.location)))
+        let pools = self.pools.get_or_try_init(open).await;
+        let in_place = pools.and_then(|pools| pools.files.iter().try_for_each(open::OpenFile::check).map(|()| pools));
+        in_place.map_err(|Error(cause)| Error(format!("{}: {cause}", self.location)))
     }
 }
 

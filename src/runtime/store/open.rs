@@ -1,19 +1,19 @@
 //! Opens the store and brings its tables up to date. All that differs between the two engines is here.
 
 use std::fmt;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::{AnyPool, AssertSqlSafe, ConnectOptions, Executor};
+use sqlx::{AnyPool, AssertSqlSafe, Executor};
 
 use super::{Database, Error, Pools, Result, Watch};
 use crate::runtime::text::url_encoded;
 
 /// The position of each is the format version that it leads to. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 #[derive(Clone)]
 pub enum Location {
@@ -65,22 +65,46 @@ impl Location {
             Self::Sqlite(path) => {
                 create_private(path)?;
                 let options = options(&format!("sqlite:{}", url_encoded(&path.to_string_lossy())))?;
-                let pools = Pools { durable: sqlite_pool(&options, "FULL"), quick: sqlite_pool(&options, "NORMAL") };
-                use_write_ahead_log(&pools.durable.pool).await?;
-                migrate(&pools.durable, &SQLITE).await?;
-                Ok(pools)
+                let (durable, quick) = (sqlite_pool(&options, "FULL"), sqlite_pool(&options, "NORMAL"));
+                use_write_ahead_log(&durable.pool).await?;
+                migrate(&durable, &SQLITE).await?;
+                // SQLite keeps its log beside the file that a link leads to.
+                let mut log = std::fs::canonicalize(path)?.into_os_string();
+                log.push("-wal");
+                Ok(Pools { durable, quick, files: vec![OpenFile::new(path.clone())?, OpenFile::new(log.into())?] })
             }
             Self::Postgres(url) => {
                 let database = Database { pool: postgres_pool(options(url.as_str())?), watch: Some(watch.clone()) };
                 migrate(&database, &POSTGRES).await?;
-                Ok(Pools { durable: database.clone(), quick: database })
+                Ok(Pools { durable: database.clone(), quick: database, files: Vec::new() })
             }
         }
     }
 }
 
 fn options(url: &str) -> Result<AnyConnectOptions> {
-    Ok(url.parse::<AnyConnectOptions>()?.disable_statement_logging())
+    Ok(url.parse()?)
+}
+
+/// SQLite goes on writing to a file that was deleted, and nobody could ever read those rows.
+pub(super) struct OpenFile {
+    path: PathBuf,
+    inode: u64,
+}
+
+impl OpenFile {
+    fn new(path: PathBuf) -> Result<Self> {
+        Ok(Self { inode: path.metadata()?.ino(), path })
+    }
+
+    /// A new store would know nothing of the writes in doubt, so starting one is left to a person.
+    pub fn check(&self) -> Result<()> {
+        if self.path.metadata().is_ok_and(|file| file.ino() == self.inode) {
+            return Ok(());
+        }
+        let name = self.path.file_name().unwrap_or_default().display();
+        Err(Error(format!("{name} was deleted or replaced while it was open; restart the server")))
+    }
 }
 
 /// SQLite gives its side files the mode of the main one.
@@ -98,6 +122,9 @@ fn sqlite_pool(options: &AnyConnectOptions, synchronous: &'static str) -> Databa
     let pool = AnyPoolOptions::new()
         .max_connections(1)
         .test_before_acquire(false)
+        // The last connection to close deletes the log, which would look like a loss.
+        .idle_timeout(None)
+        .max_lifetime(None)
         .after_connect(move |connection, _| {
             let pragmas = format!("PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = FAST");
             Box::pin(async move {

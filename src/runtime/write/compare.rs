@@ -1,14 +1,21 @@
-//! Compares the state after a write with what was asked and with the state before, and gives the verdict.
+//! Compares the state after a write with what was asked and with the state before.
 
-use serde::Serialize;
 use serde_json::Value;
 
-use crate::runtime::api::{Expect, FieldPath, Shape, State, Wanted};
+use crate::runtime::api::{Expect, Expectation, FieldPath, Shape, State, Tool, Wanted, Watch};
 use crate::runtime::arguments::Object;
-use crate::runtime::backend::Kind;
 use crate::runtime::facts::{Facts, Gap};
-use crate::runtime::json;
-use crate::runtime::outcome::Status;
+use crate::runtime::known::{self, Cause, Likeness, Reading, Unknown};
+
+/// What a write asked of which state.
+pub struct Asked<'a> {
+    pub state: &'static State,
+    /// The wire form of each argument, by its name.
+    pub sent: &'a Object,
+    /// Null if the target did not exist.
+    pub before: &'a Reading,
+    pub watch: Watch,
+}
 
 /// What reading back showed.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,35 +25,30 @@ pub enum Found {
     AlreadyAsAsked,
     Unchanged,
     OtherwiseChanged,
-    NotReadable,
-}
-
-/// `trouble` is `None` if the backend accepted the write.
-pub fn verdict(trouble: Option<Kind>, found: Found) -> Status {
-    match (trouble, found) {
-        (_, Found::AsAsked) | (None, Found::AlreadyAsAsked) => Status::Verified,
-        (_, Found::OtherwiseChanged) | (None, Found::Unchanged) => Status::Mismatch,
-        (None, Found::NotReadable) => Status::Unverified,
-        (Some(Kind::Refused | Kind::Unsent), _) => Status::Failed,
-        (Some(Kind::Unclear), _) => Status::Unknown,
-    }
+    /// All that was compared was so before, and the rest cannot be compared.
+    NotComparable,
 }
 
 /// An expectation that applies to this call.
 pub struct Goal {
-    pub field: FieldPath,
+    pub expectation: &'static Expectation,
     /// `None` for a check.
     pub value: Option<Value>,
-    pub wanted: &'static Wanted,
 }
 
 pub struct Comparison {
     pub found: Found,
     /// Every field that differs.
     pub changed: Vec<Vec<String>>,
+    /// Those of them that were asked for.
+    pub effects: Vec<Vec<String>>,
+    came_or_went: bool,
     pub mismatches: Vec<Mismatch>,
-    /// Whether anything that was asked for came about, and so can be undone.
-    pub took_effect: bool,
+    pub has_unmet_goals: bool,
+    /// Whether all that could be compared is as asked, and some of it was not so before.
+    pub shows_the_write: bool,
+    /// The arguments or fields that could not be compared.
+    pub unchecked: Vec<String>,
 }
 
 pub struct Mismatch {
@@ -55,98 +57,140 @@ pub struct Mismatch {
     pub wanted: Option<Value>,
 }
 
-#[derive(Serialize)]
-pub struct Change<'a> {
-    field: String,
-    before: &'a Value,
-    after: &'a Value,
+impl Comparison {
+    /// Whether anything that was asked for came about, and so can be undone.
+    pub fn took_effect(&self) -> bool {
+        self.came_or_went || !self.effects.is_empty()
+    }
 }
 
-/// `sent` holds the wire form of each argument, by its name.
 pub async fn goals(state: &'static State, sent: &Object, facts: &mut Facts<'_>) -> Vec<Result<Goal, Gap>> {
     let Expect::Fields(expectations) = state.expect else { return Vec::new() };
     let mut goals = Vec::new();
     for expectation in expectations {
         let value = match &expectation.wanted {
-            Wanted::Argument(name) => sent.get(*name).cloned().map(|value| Ok(Some(value))),
-            Wanted::Value(value) => facts.evaluate(*value).await.transpose().map(|value| value.map(Some)),
-            Wanted::Check { .. } => Some(Ok(None)),
+            Wanted::Argument(name) => sent.get(*name).cloned().map(Ok),
+            Wanted::Value(value) => match facts.evaluate(*value).await {
+                Err(Gap::Unknown(_)) => Some(Ok(known::mark(Cause::Withheld, &dotted(expectation.field), Value::Null))),
+                other => other.transpose(),
+            },
+            Wanted::Check { .. } => {
+                goals.push(Ok(Goal { expectation, value: None }));
+                continue;
+            }
         };
-        goals.extend(
-            value.map(|value| value.map(|value| Goal { field: expectation.field, value, wanted: &expectation.wanted })),
-        );
+        goals.extend(value.map(|value| value.map(|value| Goal { expectation, value: Some(value) })));
     }
     goals
 }
 
-/// `before` and `after` are null where the target does not exist. The scope holds both.
-pub async fn compare(
-    state: &State,
-    goals: &[Goal],
-    before: &Value,
-    after: &Value,
-    facts: &mut Facts<'_>,
-) -> Result<Comparison, Gap> {
-    let changed = differences(before, after);
-    let mut mismatches = Vec::new();
-    let should_exist = !matches!(state.expect, Expect::Gone);
-    if should_exist == after.is_null() {
-        mismatches
-            .push(Mismatch { field: Vec::new(), wanted: Some(if should_exist { "present" } else { "gone" }.into()) });
-    }
-    for goal in goals.iter().filter(|_| !after.is_null()) {
-        let unmet = match (goal.wanted, &goal.value) {
-            (Wanted::Check { source, holds, .. }, _) => match facts.evaluate(*holds).await {
-                Ok(holds) => (!holds).then(|| Value::from(*source)),
-                Err(Gap::Unevaluable(_)) if json::at(after, goal.field).is_null() => Some(Value::from(*source)),
-                Err(gap) => return Err(gap),
-            },
-            (_, value) => value.clone().filter(|value| !json::holds(json::at(after, goal.field), value)),
-        };
-        mismatches.extend(unmet.map(|wanted| Mismatch {
-            field: goal.field.iter().map(|key| (*key).into()).collect(),
-            wanted: Some(wanted),
-        }));
+impl Goal {
+    pub fn field(&self) -> FieldPath {
+        self.expectation.field
     }
 
-    let is_asked = |path: &[String]| goals.iter().any(|goal| goal.field.iter().zip(path).all(|(a, b)| a == b));
-    let exists_throughout = !before.is_null() && !after.is_null();
-    let took_effect = before.is_null() != after.is_null() || changed.iter().any(|path| is_asked(path));
-    let unmet = mismatches.len();
-    if exists_throughout {
-        let unasked = differences(&steady(before, state.volatile), &steady(after, state.volatile));
-        let is_erased = |path: &[String]| !is_empty(json::at(before, path)) && is_empty(json::at(after, path));
-        let matters =
-            |path: &Vec<String>| !is_asked(path) && (is_declared(state.read.shape(), path) || is_erased(path));
-        mismatches.extend(unasked.into_iter().filter(matters).map(|field| Mismatch { field, wanted: None }));
+    /// Whether `record` has its value. For a check that is not known until the write has been made.
+    pub fn is_in(&self, record: &Value) -> Likeness {
+        let found = known::at(record, self.field());
+        match &self.value {
+            Some(wanted) if self.expectation.any_order => known::holds_in_any_order(found, wanted),
+            Some(wanted) => known::holds(found, wanted),
+            None => Likeness::Unknown,
+        }
     }
-    let found = match (mismatches.is_empty(), took_effect || mismatches.len() > unmet) {
-        (true, true) => Found::AsAsked,
-        (true, false) if goals.is_empty() && exists_throughout => Found::NotReadable,
-        (true, false) => Found::AlreadyAsAsked,
-        (false, false) => Found::Unchanged,
-        (false, true) => Found::OtherwiseChanged,
-    };
-    Ok(Comparison { found, changed, mismatches, took_effect })
+
+    pub fn covers(&self, path: &[impl AsRef<str>]) -> bool {
+        self.field().iter().zip(path).all(|(own, other)| *own == other.as_ref())
+    }
+
+    /// The scope holds `after`.
+    async fn is_met(&self, after: &Value, facts: &mut Facts<'_>) -> Result<Likeness, Gap> {
+        let Wanted::Check { holds, .. } = self.expectation.wanted else { return Ok(self.is_in(after)) };
+        match facts.evaluate(holds).await {
+            Ok(holds) => Ok(holds.into()),
+            Err(Gap::Unknown(_)) => Ok(Likeness::Unknown),
+            Err(Gap::Unevaluable(_)) if known::at(after, self.field()).is_null() => Ok(Likeness::Different),
+            Err(gap) => Err(gap),
+        }
+    }
+
+    fn mismatch(&self) -> Mismatch {
+        let wanted = match self.expectation.wanted {
+            Wanted::Check { source, .. } => Some(source.into()),
+            _ => self.value.clone(),
+        };
+        Mismatch { field: self.field().iter().map(|key| (*key).into()).collect(), wanted }
+    }
+
+    fn name(&self) -> String {
+        match self.expectation.wanted {
+            Wanted::Argument(name) | Wanted::Check { argument: Some(name), .. } => name.into(),
+            _ => dotted(self.field()),
+        }
+    }
 }
 
-impl Comparison {
-    /// The values come from the states as shown, with secrets masked.
-    pub fn changes<'a>(&self, before: &'a Value, after: &'a Value) -> Vec<Change<'a>> {
-        let change = |path: &Vec<String>| Change {
-            field: dotted(path),
-            before: json::at(before, path),
-            after: json::at(after, path),
+/// `after` is as it is known, and null where the target does not exist.
+pub async fn compare(asked: &Asked<'_>, after: &Value, facts: &mut Facts<'_>) -> Result<Comparison, Gap> {
+    let (state, before) = (asked.state, &asked.before.known);
+    let goals = goals(state, asked.sent, facts).await.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let changed = differences(before, after);
+    let came_or_went = before.is_null() != after.is_null();
+    let mut unchecked: Vec<String> = asked.unchecked().map(Into::into).collect();
+    let (mut mismatches, mut has_proof) = (Vec::new(), came_or_went);
+    let should_exist = !matches!(state.expect, Expect::Gone);
+    if should_exist == after.is_null() {
+        let wanted = Some(if should_exist { "present" } else { "gone" }.into());
+        mismatches.push(Mismatch { field: Vec::new(), wanted });
+    }
+    for goal in goals.iter().filter(|_| !after.is_null()) {
+        match goal.is_met(after, facts).await? {
+            Likeness::Same => has_proof |= changed.iter().any(|path| goal.covers(path)),
+            Likeness::Different => mismatches.push(goal.mismatch()),
+            Likeness::Unknown => unchecked.push(goal.name()),
+        }
+    }
+    let unmet = mismatches.len();
+    let exists_throughout = !before.is_null() && !after.is_null();
+    if exists_throughout {
+        let unasked = differences(&steady(before, state.volatile), &steady(after, state.volatile));
+        let matters = |path: &Vec<String>| {
+            let is_erased = !is_empty(known::at(before, path)) && is_empty(known::at(after, path));
+            let is_watched = is_erased || asked.watch == Watch::All && is_declared(state.read.shape(), path);
+            is_watched && !goals.iter().any(|goal| goal.covers(path)) && !asked.may_explain(path, facts.tool)
         };
-        self.changed.iter().map(change).collect()
+        mismatches.extend(unasked.into_iter().filter(matters).map(|field| Mismatch { field, wanted: None }));
     }
 
-    pub fn describe_mismatches(&self, before: &Value, after: &Value) -> Vec<Value> {
-        let describe = |Mismatch { field, wanted }: &Mismatch| {
-            let wanted = wanted.as_ref().unwrap_or(json::at(before, field));
-            serde_json::json!({ "field": dotted(field), "wanted": wanted, "found": json::at(after, field) })
+    let effects = Vec::from_iter(changed.iter().filter(|path| goals.iter().any(|goal| goal.covers(path))).cloned());
+    let has_moved = came_or_went || !effects.is_empty() || mismatches.len() > unmet;
+    let found = match mismatches.is_empty() {
+        true if has_proof => Found::AsAsked,
+        true if exists_throughout && (goals.is_empty() || !unchecked.is_empty()) => Found::NotComparable,
+        true => Found::AlreadyAsAsked,
+        false if has_moved => Found::OtherwiseChanged,
+        false => Found::Unchanged,
+    };
+    let (has_unmet_goals, shows_the_write) = (unmet > 0, unmet == 0 && has_proof);
+    Ok(Comparison { found, changed, effects, came_or_went, mismatches, has_unmet_goals, shows_the_write, unchecked })
+}
+
+impl Asked<'_> {
+    /// The arguments that were given, and that no expectation reads back.
+    pub fn unchecked(&self) -> impl Iterator<Item = &'static str> {
+        self.state.unchecked.iter().copied().filter(|name| self.sent.contains_key(*name))
+    }
+
+    /// Whether an argument that is not read back is about this field. Where only erasure is watched, the spec does
+    /// not say what follows from an argument, so `assignees` may explain `assignee`.
+    fn may_explain(&self, path: &[String], tool: &Tool) -> bool {
+        let Some(field) = path.first() else { return false };
+        let squashed = |name: &str| name.to_lowercase().replace(['_', '-'], "");
+        let is_about = |wire: &str| {
+            let (wire, field) = (squashed(wire), squashed(field));
+            wire == field || self.state.watch == Watch::Erasure && (wire.contains(&field) || field.contains(&wire))
         };
-        self.mismatches.iter().map(describe).collect()
+        tool.params.iter().any(|param| self.unchecked().any(|name| name == param.name) && is_about(param.wire))
     }
 }
 
@@ -154,10 +198,12 @@ pub fn dotted(path: &[impl AsRef<str>]) -> String {
     if path.is_empty() { ".".into() } else { path.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(".") }
 }
 
-/// The paths at which two values differ. A list is one value. A record that came or went is listed field by field.
+/// The paths at which two values are known to differ. A list is one value. A record that came or went is listed field
+/// by field.
 fn differences(before: &Value, after: &Value) -> Vec<Vec<String>> {
     fn walk(before: &Value, after: &Value, path: &mut Vec<String>, out: &mut Vec<Vec<String>>) {
-        let is_record = |value: &Value| value.is_object() || value.is_null() && path.is_empty();
+        let is_record =
+            |value: &Value| value.is_object() && Unknown::of(value).is_none() || value.is_null() && path.is_empty();
         if is_record(before) && is_record(after) {
             let keys = [before, after].into_iter().filter_map(Value::as_object).flat_map(Object::keys);
             for key in keys.collect::<indexmap::IndexSet<_>>() {
@@ -165,13 +211,24 @@ fn differences(before: &Value, after: &Value) -> Vec<Vec<String>> {
                 walk(&before[key], &after[key], path, out);
                 path.pop();
             }
-        } else if !json::equal(before, after) {
+        } else if differ(before, after) {
             out.push(path.clone());
         }
     }
     let mut out = Vec::new();
     walk(before, after, &mut Vec::new(), &mut out);
     out
+}
+
+/// Two masks that differ hide different values, and an empty value hides none.
+pub fn differ(before: &Value, after: &Value) -> bool {
+    match (Unknown::of(before), Unknown::of(after)) {
+        (Some(before), Some(after)) if before.cause == after.cause => {
+            known::equal(before.raw, after.raw) == Likeness::Different
+        }
+        (Some(unknown), None) if unknown.cause != Cause::Misfit && is_empty(after) => true,
+        _ => known::equal(before, after) == Likeness::Different,
+    }
 }
 
 /// The state without its volatile fields. A path leads through a list to each of its items.
@@ -201,8 +258,8 @@ fn is_declared(shape: Option<&Shape>, path: &[String]) -> bool {
     }
 }
 
-fn is_empty(value: &Value) -> bool {
-    match value {
+pub fn is_empty(value: &Value) -> bool {
+    match Unknown::of(value).map_or(value, |unknown| unknown.raw) {
         Value::String(text) => text.is_empty(),
         Value::Array(items) => items.is_empty(),
         Value::Object(fields) => fields.is_empty(),

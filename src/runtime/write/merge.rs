@@ -2,8 +2,11 @@
 
 use serde_json::Value;
 
-use crate::runtime::api::{Merge, Shape, State, Tool};
+use super::compare::Asked;
+use crate::runtime::api::{Member, Merge, Shape, State, Tool};
 use crate::runtime::arguments::{Field, Object, Place, with_model_names};
+use crate::runtime::known::Unknown;
+use crate::runtime::outcome::Violation;
 use crate::runtime::scope::{Scope, Source};
 
 /// Puts the state into the scope, and with it the arguments as a `check` sees them.
@@ -17,8 +20,42 @@ pub fn set_before(scope: &mut Scope, tool: &Tool, before: Value) {
     scope.set(Source::Before, before);
 }
 
-/// The body on top of which the arguments go.
-pub fn base(merge: Merge, tool: &Tool, state: &State, before: &Value) -> Object {
+/// The body on top of which the arguments go. What is not known of the record is never sent, and never left out.
+pub fn base(merge: Merge, tool: &Tool, asked: &Asked) -> Result<Object, Vec<Violation>> {
+    let Asked { state, sent, before, .. } = asked;
+    if before.raw.as_object().is_none_or(Object::is_empty) {
+        let error = "The state is not a record, so the fields that were left out cannot be filled in.";
+        return Err(vec![Violation::new("merge", error, "Ask a person to check the spec against the backend.")]);
+    }
+    let param = |wire: &str| tool.params.iter().find(|field| field.place == Place::Body && field.wire == wire);
+    let is_replaced = |wire: &str| {
+        param(wire).is_some_and(|field| sent.contains_key(field.name))
+            || tool.computed.iter().any(|it| it.field.place == Place::Body && it.field.wire == wire)
+    };
+    let refusal = |rule, wire: &str, cause: String| {
+        let error =
+            format!("This call replaces the whole record, and {cause}. Sending it would destroy the real value.");
+        match param(wire) {
+            Some(Field { name, .. }) => {
+                Violation::new(rule, error, format!("Give {name} as well, in full. Ask the user for it.")).of(name)
+            }
+            None => Violation::new(rule, error, "Ask a person to make it a parameter, or `readOnly`, in the spec."),
+        }
+    };
+    let mut violations = Vec::new();
+    for (wire, value) in taken(merge, tool, state, &before.known).iter().filter(|(wire, _)| !is_replaced(wire)) {
+        violations.extend(Unknown::hidden_in(value).map(|unknown| refusal("masked", wire, unknown.describe())));
+    }
+    let members = if let Some(Shape::Object(members)) = state.read.shape() { *members } else { &[] };
+    for Member { name, .. } in members.iter().filter(|member| !member.optional && !member.read_only) {
+        if param(name).is_some() && before.raw.get(name).is_none() && !is_replaced(name) {
+            violations.push(refusal("merge", name, format!("the state came without {name}")));
+        }
+    }
+    if violations.is_empty() { Ok(taken(merge, tool, state, &before.raw)) } else { Err(violations) }
+}
+
+fn taken(merge: Merge, tool: &Tool, state: &State, before: &Value) -> Object {
     match merge {
         Merge::Params => filled(tool, before).map(|(field, value)| (field.wire.into(), value.clone())).collect(),
         Merge::Record => {

@@ -2,26 +2,41 @@
 
 mod ask;
 mod compare;
+pub(super) mod evidence;
+mod masked;
 pub(super) mod merge;
 mod preview;
+mod read_back;
+mod rehearse;
+mod report;
 mod send;
+mod target;
 mod undo;
 
-use serde_json::{Value, json};
+use std::time::Duration;
 
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use self::compare::{Asked, Goal};
 pub use self::preview::{Preview, preview, rehearse_reads};
-use self::undo::{Obstacle, Sides};
-use super::api::{self, Effect, State, Tool, Undo, Verification};
+use self::read_back::Polls;
+use self::undo::Obstacle;
+use super::api::{self, Effect, State, Tool, Undo, Verification, Watch};
 use super::approval::question::Phraser;
+use super::approval::words::fill;
 use super::arguments::{Arguments, Form, Object};
 use super::backend::{Backend, Request};
 use super::call::{Call, Stop};
 use super::facts::{Facts, Gap};
-use super::guard::{self, Guard, Plan};
+use super::guard::{self, Delivery, Guard, Plan, Targets};
+use super::known::Reading;
 use super::mask::Masker;
 use super::outcome::{Outcome, Violation};
+use super::past::Past;
 use super::rules::Findings;
-use super::scope::{Fault, Source};
+use super::store::doubts::Stage;
+use super::store::now;
 use super::text::excerpt;
 
 pub async fn run(call: &Call, backend: &Backend, tool: &'static Tool, given: &Value) -> Stop {
@@ -33,12 +48,10 @@ pub async fn run(call: &Call, backend: &Backend, tool: &'static Tool, given: &Va
     };
     let mut write = Write::new(call, backend, tool, &arguments);
     match write.check_arguments().await {
-        Ok(target) => {
+        Ok(targets) => {
             let secrets = if arguments.secrets.is_empty() { String::new() } else { write.secrets() };
             let subject = call.subject(tool.name, &write.shown, &write.facts.masker());
-            Guard { call, target: target.unwrap_or_else(|| subject.digest.clone()), subject, secrets }
-                .run(&mut write)
-                .await
+            Guard { call, targets, subject, secrets }.run(&mut write).await
         }
         Err(outcome) => refuse(call, tool.name, &write.shown, outcome, &write.facts.masker()).await,
     }
@@ -72,10 +85,10 @@ fn state_of(tool: &'static Tool) -> Option<&'static State> {
     }
 }
 
-async fn read_before(state: &State, facts: &mut Facts<'_>) -> Result<Value, Gap> {
+async fn read_before(state: &State, facts: &mut Facts<'_>) -> Result<Reading, Gap> {
     let address = facts.entries(state.read.args).await?;
     match facts.fetch(&state.read, address).await {
-        Err(Gap::Missing) if state.may_be_absent => Ok(Value::Null),
+        Err(Gap::Missing) if state.may_be_absent => Ok(Reading::default()),
         found => found,
     }
 }
@@ -89,8 +102,11 @@ struct Write<'a> {
     /// The wire form of each argument, by its name.
     sent: Object,
     facts: Facts<'a>,
+    /// The values that say which record it is.
+    ids: Vec<Value>,
+    /// From the last `look`.
+    before: Reading,
     /// From the last `prepare`.
-    before: Value,
     warnings: Vec<Violation>,
     request: Option<Request>,
 }
@@ -105,14 +121,15 @@ impl<'a> Write<'a> {
             shown: arguments.to(Form::Shown).into(),
             sent: arguments.to(Form::Wire),
             facts: Facts::new(backend, tool, arguments),
-            before: Value::Null,
+            ids: Vec::new(),
+            before: Reading::default(),
             warnings: Vec::new(),
             request: None,
         }
     }
 
-    /// All that can be refused without the backend. Gives a name for the target, if there is one.
-    async fn check_arguments(&mut self) -> Result<Option<String>, Outcome> {
+    /// All that can be refused without the backend. Gives what the arguments tell of the target.
+    async fn check_arguments(&mut self) -> Result<Targets, Outcome> {
         let mut findings = Findings::new(self.facts.tool.rules);
         findings.apply(&self.facts.scope);
         findings
@@ -122,13 +139,18 @@ impl<'a> Write<'a> {
         if !findings.errors.is_empty() {
             return Err(Outcome::from(findings.errors).warn(&findings.warnings));
         }
-        let Some(state) = self.state else { return Ok(None) };
-        if state.creates {
-            // What it creates has no name yet, and a reworded repeat would create a second one all the same.
-            return Ok(Some(self.call.digest(self.facts.tool.name, &Value::Null)));
-        }
-        let address = Arguments::decode(state.read.tool, &self.facts.entries(state.read.args).await?.into())?;
-        Ok(Some(self.call.digest(state.read.tool.name, &address.to(Form::Shown).into())))
+        let (targets, ids) = target::of_arguments(self.call, self.state, &self.shown, &mut self.facts).await?;
+        self.ids = ids;
+        Ok(targets)
+    }
+
+    /// `None` for a write that has no target to read beforehand.
+    fn target_state(&self) -> Option<&'static State> {
+        self.state.filter(|state| !state.creates)
+    }
+
+    fn asked(&self, state: &'static State) -> Asked<'_> {
+        Asked { state, sent: &self.sent, before: &self.before, watch: state.watch }
     }
 
     fn secrets(&self) -> String {
@@ -139,86 +161,115 @@ impl<'a> Write<'a> {
     /// searched, and what the search found is in the warnings.
     fn steady_records(&mut self, before: &Value) -> Vec<Value> {
         let Some(state) = self.state else { return Vec::new() };
-        let mut records = vec![compare::steady(before, state.volatile)];
-        for (name, read) in
-            self.facts.tool.lookups.iter().filter(|(_, read)| read.find.is_some() || read.tool.rows.is_none())
-        {
-            if let Ok(record @ Value::Object(_)) = self.facts.scope.get(Source::Lookup(name)).cloned() {
+        let mut target = compare::steady(before, state.volatile);
+        // There the spec does not say which of the other fields move by themselves.
+        if let Some(fields) = target.as_object_mut().filter(|_| state.watch == Watch::Erasure) {
+            fields.retain(|name, _| state.remembered.contains(&name.as_str()));
+        }
+        let mut records = vec![target];
+        let is_record = |read: &api::Read| read.find.is_some() || read.tool.rows.is_none();
+        for (name, read) in self.facts.tool.lookups.iter().filter(|(_, read)| is_record(read)) {
+            let record = self.facts.looked_up.iter().find(|(known, record)| known == name && record.is_object());
+            if let Some((_, record)) = record.cloned() {
                 records.push(compare::steady(&self.facts.shown(read, &record), state.volatile));
             }
         }
         records
     }
 
-    /// What would keep the undo from working, as far as can be told beforehand.
-    async fn undo_obstacle(&self, goals: &[&compare::Goal]) -> Option<Obstacle> {
+    async fn undo_obstacle(&self, goals: &[&Goal]) -> Option<Obstacle> {
         let (undo, state) = self.spec.undo.as_ref().zip(self.state)?;
         if let Undo::Call { tool, .. } = undo
             && !self.call.may_write_with(tool).await
         {
             return Some(Obstacle::Off(tool.name));
         }
-        let (likely, certain) = undo::predict(&self.before, goals, &self.sent);
-        let mut facts = self.facts.clone();
-        if let Undo::Call { args, .. } = undo
-            && args.iter().any(
-                |(_, value)| matches!(value(&facts.scope), Err(Fault::Needs(source)) if source.comes_with_the_write()),
-            )
-        {
-            return None;
-        }
-        match undo::call(undo, &Sides { state, before: &self.before, after: &likely }, &mut facts).await {
-            Ok(call) => undo::rehearse(&call?, state, &certain, &facts).await.err(),
-            Err(obstacle) => Some(obstacle),
-        }
+        rehearse::obstacle(undo, &self.asked(state), goals, &self.facts).await
     }
-}
 
-impl guard::Write for Write<'_> {
-    async fn prepare(&mut self, must_ask: bool) -> Result<Plan, Outcome> {
+    /// Applies the rules and builds the request. Gives whether a rule calls for a yes.
+    async fn judge_and_build(&mut self) -> Result<bool, Outcome> {
         let tool = self.facts.tool;
-        self.facts = Facts::new(self.facts.backend, tool, self.arguments);
-        let target = self.state.filter(|state| !state.creates);
-        let (mut shown_before, mut base, mut goals) = (Value::Null, Object::new(), Vec::new());
-        if let Some(state) = target {
-            self.before = read_before(state, &mut self.facts).await?;
-            shown_before = self.facts.shown(&state.read, &self.before);
-            merge::set_before(&mut self.facts.scope, tool, self.before.clone());
-            base = self.spec.merge.map(|merge| merge::base(merge, tool, state, &self.before)).unwrap_or_default();
-        }
+        let base = match self.spec.merge.zip(self.target_state()) {
+            Some((merge, state)) => merge::base(merge, tool, &self.asked(state))?,
+            None => Object::new(),
+        };
         let mut findings = Findings::new(tool.rules);
         self.facts.judge(&mut findings).await?;
         self.request = Some(self.facts.request(self.arguments, base).await?);
         self.warnings = findings.warnings;
-        if let Some(state) = self.state {
-            goals = compare::goals(state, &self.sent, &mut self.facts).await;
+        Ok(findings.needs_yes)
+    }
+}
+
+impl guard::Write for Write<'_> {
+    async fn look(&mut self, past: &Past) -> Result<Vec<String>, Outcome> {
+        let tool = self.facts.tool;
+        self.facts = Facts::new(self.facts.backend, tool, self.arguments);
+        let Some(state) = self.target_state() else { return Ok(Vec::new()) };
+        // One read has shown the last write, but another may still lag. A merge would then put the old values back.
+        let lag = past.at(Stage::Seen).map(|write| write.ends - now()).max().unwrap_or(0);
+        let mut polls = Polls::new(Duration::from_millis(lag.max(0) as u64));
+        loop {
+            let began = Instant::now();
+            self.before = read_before(state, &mut self.facts).await?;
+            let lags = past.at(Stage::Seen).any(|write| evidence::lags_behind(&write.evidence, &self.before.known));
+            if !lags || !polls.wait(began).await {
+                break;
+            }
         }
+        merge::set_before(&mut self.facts.scope, tool, self.before.known.clone());
+        Ok(target::of_record(self.call, tool, &self.before.known))
+    }
+
+    async fn prepare(&mut self, past: &Past) -> Result<Plan, Outcome> {
+        let (tool, target) = (self.facts.tool, self.target_state());
+        let shown_before = target.map(|state| self.facts.shown(&state.read, &self.before.raw)).unwrap_or_default();
+        let suspects = masked::in_arguments(&self.sent, &self.before, self.facts.masks())?;
+        let rule_asks = self.judge_and_build().await?;
+        let goals = match self.state {
+            Some(state) => compare::goals(state, &self.sent, &mut self.facts).await,
+            None => Vec::new(),
+        };
         let goals: Vec<_> = goals.iter().flatten().collect();
         let obstacle = self.undo_obstacle(&goals).await;
+        let evidence = target
+            .map(|state| evidence::of_intent(&self.asked(state), &self.ids, &self.shown, &shown_before, &self.facts))
+            .unwrap_or_default();
 
-        let needs_yes = tool.effect != Effect::Reversible || findings.needs_yes || obstacle.is_some() || must_ask;
-        if !needs_yes {
-            return Ok(Plan { question: None, state: String::new() });
+        let masker = self.facts.masker();
+        let phraser = Phraser { language: self.call.server.api.language, masker: &masker };
+        let mut cautions: Vec<_> =
+            suspects.iter().map(|name| fill(phraser.language.words().holds_mask, &[name])).collect();
+        if let Some((undone, state)) = past.undone.as_ref().zip(target) {
+            cautions.extend(phraser.moved_since(undone, &self.asked(state), &shown_before, &goals));
         }
+        let runs_at_once = tool.effect == Effect::Reversible && obstacle.is_none() && cautions.is_empty();
+        if runs_at_once && !rule_asks && !past.calls_for_a_yes() {
+            return Ok(Plan { question: None, state: String::new(), evidence });
+        }
+
         let heading = match self.spec.summary {
             Some(summary) => self.facts.evaluate(summary).await?,
             None => tool.title.into(),
         };
+        // The summary may have made a look-up that turned up more secrets.
         let masker = self.facts.masker();
-        let phraser = Phraser { language: self.call.server.api.language, masker: &masker };
+        let phraser = Phraser { masker: &masker, ..phraser };
         let mut question = phraser.question(&heading, tool.name, &self.call.actor);
-        question.warnings = self.warnings.iter().map(|warning| phraser.sentence(&warning.error)).collect();
+        question.warnings =
+            self.warnings.iter().map(|warning| phraser.sentence(&warning.error)).chain(cautions).collect();
         phraser.add_undo(&mut question, tool, obstacle.as_ref());
         let steady = self.steady_records(&shown_before);
         let state = self.call.digest("state", &json!([steady, question.heading, question.warnings, question.notes]));
         phraser.add_arguments(&mut question, &self.shown);
         if let Some(state) = target {
-            phraser.add_target(&mut question, state, &shown_before, &goals);
+            phraser.add_target(&mut question, &self.asked(state), &shown_before, &goals);
         }
-        Ok(Plan { question: Some(question), state })
+        Ok(Plan { question: Some(question), state, evidence })
     }
 
-    async fn send(&mut self) -> Outcome {
+    async fn send(&mut self) -> Delivery {
         let request = self.request.take().expect("the guard prepares first");
         self.send_and_read_back(&request).await
     }

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::compare::{self, Asked};
 use super::undo::{self, Sides};
-use super::{compare, merge, read_before, state_of};
+use super::{merge, read_before, rehearse, state_of};
 use crate::runtime::api::Tool;
 use crate::runtime::arguments::{Arguments, Form};
 use crate::runtime::backend::Backend;
@@ -18,7 +19,7 @@ pub async fn rehearse_reads(backend: &Backend, tool: &'static Tool, arguments: &
     let reads = async {
         if let Some(state) = state {
             let before = read_before(state, &mut facts).await?;
-            merge::set_before(&mut facts.scope, tool, before);
+            merge::set_before(&mut facts.scope, tool, before.known);
         }
         for (name, _) in tool.lookups {
             facts.load(Source::Lookup(name)).await?;
@@ -41,16 +42,17 @@ pub async fn preview(backend: &Backend, tool: &'static Tool, arguments: &Argumen
     let mut facts = Facts::new(backend, tool, arguments);
     let Some(state) = state_of(tool).filter(|state| !state.creates) else { return Ok(Preview::default()) };
     let before = read_before(state, &mut facts).await.map_err(|gap| Outcome::from(gap).masked(&facts.masker()))?;
-    let mut target = compare::steady(&facts.shown(&state.read, &before), state.volatile);
+    let mut target = compare::steady(&facts.shown(&state.read, &before.raw), state.volatile);
     facts.masker().value(&mut target);
     let Some(undo) = tool.write.and_then(|write| write.undo.as_ref()) else {
         return Ok(Preview { target, undo: None });
     };
 
-    merge::set_before(&mut facts.scope, tool, before.clone());
+    merge::set_before(&mut facts.scope, tool, before.known.clone());
     let sent = arguments.to(Form::Wire);
     let goals = compare::goals(state, &sent, &mut facts).await;
-    let (likely, _) = undo::predict(&before, &Vec::from_iter(goals.iter().flatten()), &sent);
-    let undo = undo::call(undo, &Sides { state, before: &before, after: &likely }, &mut facts).await;
+    let asked = Asked { state, sent: &sent, before: &before, watch: state.watch };
+    let (likely, _) = rehearse::predict(&asked, &Vec::from_iter(goals.iter().flatten()));
+    let undo = undo::call(undo, &Sides { state, before: &before.known, after: &likely }, &mut facts).await;
     Ok(Preview { target, undo: undo.ok().flatten().map(|call| json!(call)) })
 }

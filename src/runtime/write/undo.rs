@@ -1,15 +1,14 @@
-//! The call that takes a write back, and whether it would work.
+//! The call that takes a write back.
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::compare::Goal;
-use super::merge;
-use crate::runtime::api::{Expect, Level, State, Tool, Undo, Verification, Wanted};
-use crate::runtime::arguments::{Arguments, Object, Place, with_model_names};
+use super::compare::{Asked, differ};
+use crate::runtime::api::{Expect, State, Tool, Undo, Wanted};
+use crate::runtime::arguments::{Arguments, Form, Object, Place, with_model_names};
 use crate::runtime::facts::{Facts, Gap};
-use crate::runtime::json;
-use crate::runtime::rules::Findings;
+use crate::runtime::known::{self, Likeness, Unknown};
+use crate::runtime::mask::sounds_secret;
 use crate::runtime::scope::Source;
 
 #[derive(Serialize)]
@@ -17,6 +16,9 @@ pub struct UndoCall {
     #[serde(serialize_with = "by_name")]
     pub tool: &'static Tool,
     pub arguments: Value,
+    /// With their defaults, as the audit log would have them.
+    #[serde(skip)]
+    pub shown: Value,
 }
 
 fn by_name<S: serde::Serializer>(tool: &&Tool, out: S) -> Result<S::Ok, S::Error> {
@@ -26,12 +28,16 @@ fn by_name<S: serde::Serializer>(tool: &&Tool, out: S) -> Result<S::Ok, S::Error
 pub enum Obstacle {
     /// The name of a value that was not there before.
     MustRemove(String),
+    /// The name of a value that the undo would leave changed.
+    Unrestored(String),
     Secret,
+    /// It needs an old value that the backend masks.
+    Masked,
     Off(&'static str),
     Refused(String),
 }
 
-/// What is known of a write's two sides, in fact or as predicted.
+/// A write's two sides as they are known, in fact or as predicted.
 pub struct Sides<'a> {
     pub state: &'static State,
     pub before: &'a Value,
@@ -40,11 +46,14 @@ pub struct Sides<'a> {
 
 /// `None` if nothing changed that the undo could put back.
 pub async fn call(undo: &Undo, sides: &Sides<'_>, facts: &mut Facts<'_>) -> Result<Option<UndoCall>, Obstacle> {
-    let refused = |gap: Gap| Obstacle::Refused(gap.describe("The target"));
+    let refused = |gap: Gap| match gap {
+        Gap::Unknown(_) => Obstacle::Masked,
+        gap => Obstacle::Refused(gap.describe("The target")),
+    };
     let (tool, arguments) = match undo {
         Undo::Call { tool, args } => (*tool, facts.entries(args).await.map_err(refused)?),
         Undo::Restore => {
-            let old_values = old_values(facts.tool, sides)?;
+            let old_values = old_values(facts, sides)?;
             if old_values.is_empty() {
                 return Ok(None);
             }
@@ -59,11 +68,12 @@ pub async fn call(undo: &Undo, sides: &Sides<'_>, facts: &mut Facts<'_>) -> Resu
     if !typed.secrets.is_empty() || facts.masker().finds(&arguments) {
         return Err(Obstacle::Secret);
     }
-    Ok(Some(UndoCall { tool, arguments }))
+    Ok(Some(UndoCall { tool, arguments, shown: typed.to(Form::Shown).into() }))
 }
 
 /// The value from before, for each parameter whose field changed or that the tool cannot do without.
-fn old_values(tool: &Tool, Sides { state, before, after }: &Sides) -> Result<Object, Obstacle> {
+fn old_values(facts: &Facts, Sides { state, before, after }: &Sides) -> Result<Object, Obstacle> {
+    let (tool, given) = (facts.tool, facts.scope.get(Source::Given).unwrap_or(&Value::Null));
     let Expect::Fields(expectations) = state.expect else { return Ok(Object::new()) };
     let (mut values, mut any_changed) = (Object::new(), false);
     for expectation in expectations {
@@ -71,14 +81,20 @@ fn old_values(tool: &Tool, Sides { state, before, after }: &Sides) -> Result<Obj
             continue;
         };
         let Some(param) = tool.params.iter().find(|param| param.name == name) else { continue };
-        let old = json::at(before, expectation.field);
-        let changed = !json::equal(old, json::at(after, expectation.field));
+        let (old, new) = (known::at(before, expectation.field), known::at(after, expectation.field));
+        // Behind a mask, a value that was given has to be taken as changed.
+        let changed = differ(old, new) || given.get(name).is_some() && known::equal(old, new) == Likeness::Unknown;
         if changed && old.is_null() && (!param.nullable || before.is_null()) {
             return Err(Obstacle::MustRemove(name.into()));
         }
         any_changed |= changed;
         if changed || !param.optional && !old.is_null() && param.place == Place::Body {
-            values.insert(name.into(), old.clone());
+            if Unknown::hidden_in(old).is_some() {
+                return Err(Obstacle::Masked);
+            }
+            let mut old = old.clone();
+            known::unmark(&mut old);
+            values.insert(name.into(), old);
         }
     }
     Ok(if any_changed { with_model_names(tool, values) } else { Object::new() })
@@ -93,7 +109,7 @@ async fn address(Sides { state, before, after }: &Sides<'_>, facts: &mut Facts<'
         param(name).is_some_and(|param| param.place != Place::Body || !param.optional)
             || old.values().any(|old| old == value)
     });
-    if let Some(entries) = state.after.filter(|_| !json::equal(before, after)) {
+    if let Some(entries) = state.after.filter(|_| differ(before, after)) {
         for (key, new) in
             facts.clone().entries(entries).await?.into_iter().filter(|(key, new)| old.get(key) != Some(new))
         {
@@ -105,30 +121,21 @@ async fn address(Sides { state, before, after }: &Sides<'_>, facts: &mut Facts<'
     Ok(arguments)
 }
 
-/// The state as it will be if all goes well, and the part of that which is certain.
-pub fn predict(before: &Value, goals: &[&Goal], sent: &Object) -> (Value, Value) {
-    let (mut likely, mut certain) = (before.clone(), before.clone());
-    for goal in goals {
-        let about = if let Wanted::Check { argument: Some(name), .. } = goal.wanted { sent.get(*name) } else { None };
-        if let Some(value) = goal.value.as_ref().or(about) {
-            json::put(&mut likely, goal.field, value.clone());
-        }
-        json::put(&mut certain, goal.field, goal.value.clone().unwrap_or_default());
+/// An argument that changes the record without being read back, and that the undo does not give its old value.
+/// One that the record has no field for, such as a reason, is taken to change nothing, unless it is a secret.
+pub fn unrestored_argument(undo: &Undo, asked: &Asked, tool: &Tool) -> Option<&'static str> {
+    let before = &asked.before.known;
+    if before.is_null() || matches!(asked.state.expect, Expect::Gone) {
+        return None;
     }
-    (likely, certain)
-}
-
-/// Tries the undo's rules on the predicted state. A rule that needs more than is known now is let pass.
-pub async fn rehearse(undo: &UndoCall, state: &State, predicted: &Value, facts: &Facts<'_>) -> Result<(), Obstacle> {
-    let Ok(arguments) = Arguments::decode(undo.tool, &undo.arguments) else { return Ok(()) };
-    let mut rehearsal = Facts::new(facts.backend, undo.tool, &arguments);
-    if let Some(Verification::ReadBack(its)) = undo.tool.write.map(|write| &write.verification)
-        && std::ptr::eq(its.read.tool, state.read.tool)
-    {
-        merge::set_before(&mut rehearsal.scope, undo.tool, predicted.clone());
-    }
-    let mut findings = Findings::new(undo.tool.rules.iter().filter(|rule| rule.level == Level::Error));
-    let _ = rehearsal.judge(&mut findings).await;
-    let broken = findings.errors.iter().find(|error| !findings.unevaluable.contains(&error.rule));
-    broken.map_or(Ok(()), |violation| Err(Obstacle::Refused(violation.error.clone())))
+    let entries = if let Undo::Call { args, .. } = undo { *args } else { &[] };
+    let mut unchecked = tool.params.iter().filter(|param| asked.unchecked().any(|name| name == param.name));
+    let unrestored = unchecked.find(|param| {
+        let is_secret =
+            param.place == Place::Body && (param.secret || param.has_secret_part || sounds_secret(param.wire));
+        let changes_a_field =
+            before.get(param.wire).is_some_and(|old| known::holds(old, &asked.sent[param.name]) != Likeness::Same);
+        (is_secret || changes_a_field) && !entries.iter().any(|(name, _)| *name == param.name)
+    });
+    unrestored.map(|param| param.name)
 }

@@ -12,6 +12,7 @@ use super::{say, shell_quoted};
 use crate::runtime::api::{Effect, Tool};
 use crate::runtime::approval::{Answer, Asker, Channel, Question, TERMINAL};
 use crate::runtime::arguments::{Arguments, Form};
+use crate::runtime::known::{self, Likeness};
 use crate::runtime::outcome::{Outcome, Status};
 use crate::runtime::server::Server;
 use crate::runtime::toolsets::Target;
@@ -111,7 +112,7 @@ async fn there_and_back(
     let undo_tool = undo["tool"].as_str().unwrap_or_default();
     let undone = once(server, undo_tool, undo["arguments"].clone(), "roundtrip", &at_the_terminal).await?;
     let now = write::preview(backend, tool, arguments).await.unwrap_or_default().target;
-    if undone.status != Status::Verified || !json::equal(&now, &original) {
+    if undone.status != Status::Verified || known::equal(&now, &original) != Likeness::Same {
         fail("it was NOT restored", &undone.text)?;
         say(format!("To restore it, run: {}", call_command(undo, options)))?;
         return Ok(Trip::LeftBehind);
@@ -127,7 +128,8 @@ async fn there_and_back(
 fn call_command(undo: &Value, options: &Options) -> String {
     let (tool, arguments) = (undo["tool"].as_str().unwrap_or_default(), undo["arguments"].to_string());
     let mut command = format!("toolspec-server call {tool} {}", shell_quoted(&arguments));
-    for (flag, value) in [("--base-url", &options.base_url), ("--toolsets", &options.toolsets)] {
+    let Options { base_url, backend_id, toolsets, .. } = options;
+    for (flag, value) in [("--base-url", base_url), ("--backend-id", backend_id), ("--toolsets", toolsets)] {
         command.extend(value.iter().map(|value| format!(" {flag} {}", shell_quoted(value))));
     }
     for (flag, on) in [(" --allow-http", options.allow_http), (" --sandbox", options.sandbox)] {

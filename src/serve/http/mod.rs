@@ -103,8 +103,10 @@ pub async fn serve(server: &Arc<Server>, address: &str, options: &options::Optio
 }
 
 async fn scrape(State(app): State<Arc<App>>, _: Keyed) -> Response {
-    let waiting = app.server.store.count_unanswered().await.inspect_err(|error| tracing::warn!("{error}"));
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render(waiting.ok())).into_response()
+    let store = &app.server.store;
+    let waiting = store.count_unanswered().await.inspect_err(|error| tracing::warn!("{error}")).ok();
+    let is_up = waiting.is_some() && store.probe().await.inspect_err(|error| tracing::warn!("{error}")).is_ok();
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render(is_up, waiting)).into_response()
 }
 
 /// A route that takes this runs only for a caller with a key.

@@ -22,10 +22,8 @@ pub fn channel(
     capabilities: Option<ClientCapabilities>,
     in_band: impl FnOnce() -> Option<Channel>,
 ) -> Channel {
-    if handler.server.config.client_confirms {
-        return Channel::ClientPrompt;
-    }
-    capabilities.filter(has_forms).and_then(|_| in_band()).unwrap_or(Channel::Store)
+    let channel = capabilities.filter(has_forms).and_then(|_| in_band()).unwrap_or(Channel::Store);
+    if handler.server.config.client_confirms { Channel::ClientPrompt(channel.into()) } else { channel }
 }
 
 pub fn has_forms(capabilities: &ClientCapabilities) -> bool {

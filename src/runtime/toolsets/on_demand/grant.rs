@@ -115,7 +115,7 @@ impl Case<'_> {
     }
 
     fn consent(&self) -> Consent<'_> {
-        Consent { call: self.call, kind: Kind::Grant, subject: &self.subject, secrets: "" }
+        Consent { call: self.call, kind: Kind::Grant, subject: &self.subject, secrets: "", needs_person: false }
     }
 
     fn question(&self) -> Question {

@@ -4,10 +4,13 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::runtime::pattern::is_match;
+use super::pattern::is_match;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Format {
     Date,
     DateTime,
@@ -26,7 +29,7 @@ const MAILBOX: &str = r"^[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+(\.[A-Za-z0-9!#$%&'*+/=?
 const URI_CHARACTERS: &str = r"^([A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=-]|%[0-9A-Fa-f]{2})+$";
 
 impl Format {
-    pub(super) fn allows(self, text: &str) -> bool {
+    pub fn allows(self, text: &str) -> bool {
         match self {
             Self::Date => is_match("^[0-9]{4}-[0-9]{2}-[0-9]{2}$", text) && text.parse::<jiff::civil::Date>().is_ok(),
             Self::Time => is_match(TIME, text),
@@ -48,7 +51,7 @@ impl Format {
         }
     }
 
-    pub(super) fn description(self) -> &'static str {
+    pub fn description(self) -> &'static str {
         match self {
             Self::Date => "a date like 2024-01-31",
             Self::DateTime => "a date and time like 2024-01-31T09:30:00Z",

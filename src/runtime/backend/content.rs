@@ -1,0 +1,76 @@
+//! What kind of body a reply has, whatever its label says.
+
+use std::borrow::Cow;
+
+use mime::Mime;
+use serde_json::Value;
+
+use crate::runtime::api::Envelope;
+use crate::runtime::json;
+
+#[derive(Clone, Copy)]
+pub enum Content<'a> {
+    Empty,
+    Enveloped { code: &'a str, succeeded: bool, data: Option<&'a str>, message: Option<&'a str> },
+    Json,
+    BrokenJson,
+    Html,
+    Text,
+}
+
+impl<'a> Content<'a> {
+    pub fn of(text: &'a str, subtype: &str, envelope: Option<&Envelope>) -> Self {
+        let start = text.trim_start();
+        let starts_with =
+            |prefix: &str| start.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+        // Many backends label their JSON as plain text or HTML.
+        let is_json = (subtype == "json" || start.starts_with(['{', '['])) && json::is_well_formed(text);
+        match envelope.filter(|_| is_json).and_then(|envelope| Self::unwrap(text.trim(), envelope)) {
+            Some(enveloped) => enveloped,
+            None if start.is_empty() => Self::Empty,
+            None if is_json => Self::Json,
+            None if subtype == "html" || starts_with("<!doctype html") || starts_with("<html") => Self::Html,
+            None if subtype == "json" => Self::BrokenJson,
+            None => Self::Text,
+        }
+    }
+
+    pub fn unwrap(text: &'a str, envelope: &Envelope) -> Option<Self> {
+        let (code, data) = (json::text_at(text, envelope.code)?, json::text_at(text, envelope.data));
+        let succeeded = envelope.success.contains(&json::scalar(code)?.as_str());
+        let message = envelope.message.and_then(|path| json::text_at(text, path));
+        Some(Self::Enveloped { code, succeeded, data, message })
+    }
+
+    /// The part of an error reply that is worth a line.
+    pub fn message(self, text: &'a str) -> Cow<'a, str> {
+        // Parsed and printed again, so that an escape cannot hide a secret.
+        let readable = |json: &'a str| match serde_json::from_str(json) {
+            Ok(Value::String(text)) => text.into(),
+            Ok(value) => value.to_string().into(),
+            Err(_) => json.into(),
+        };
+        match self {
+            Self::Enveloped { message, .. } => message.filter(|text| *text != "null").map_or("".into(), readable),
+            Self::Json => readable(text),
+            Self::Html => {
+                let title = text.split_once("<title>").and_then(|(_, rest)| rest.split_once('<'));
+                title.map_or("an HTML page".into(), |(title, _)| format!("an HTML page, \"{title}\"").into())
+            }
+            Self::Empty | Self::BrokenJson | Self::Text => text.into(),
+        }
+    }
+}
+
+pub fn is_text(mime: &Mime) -> bool {
+    const TEXT: [&str; 8] = ["json", "xml", "yaml", "javascript", "urlencoded", "toml", "sql", "graphql"];
+    mime.type_() == mime::TEXT || TEXT.iter().any(|kind| mime.essence_str().ends_with(kind))
+}
+
+/// With whether some bytes were not text.
+pub fn decode<'a>(body: &'a [u8], mime: Option<&Mime>) -> (Cow<'a, str>, bool) {
+    let label = mime.and_then(|mime| mime.get_param(mime::CHARSET));
+    let encoding = label.and_then(|label| encoding_rs::Encoding::for_label(label.as_str().as_bytes()));
+    let (text, _, has_bad_bytes) = encoding.unwrap_or(encoding_rs::UTF_8).decode(body);
+    (text, has_bad_bytes)
+}

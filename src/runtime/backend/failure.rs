@@ -1,0 +1,66 @@
+//! A request that got no good reply, and how sure it is that nothing happened.
+
+use serde_json::Value;
+
+use crate::runtime::api::Signal;
+use crate::runtime::json;
+use crate::runtime::outcome::{Outcome, Status};
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: Kind,
+    pub error: String,
+    pub fix: String,
+    pub status: Option<u16>,
+    /// The envelope's, as JSON text.
+    pub code: Option<String>,
+    /// Whether the answer has the form of the backend's own, as opposed to a gateway's.
+    pub is_own: bool,
+    /// Whether the answer is an HTML page.
+    pub is_page: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// The request never left.
+    Unsent,
+    Refused,
+    /// A write was answered "the token has expired". Some backends say so after they have made the change.
+    Expired,
+    /// It may or may not have taken effect.
+    Unclear,
+}
+
+/// Whether an HTTP status leaves the verdict to the body, or is a refusal itself.
+pub(super) fn is_plain_answer(status: u16) -> bool {
+    matches!(status, 200..300 | 400..500)
+}
+
+impl Failure {
+    pub fn new(kind: Kind, error: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { kind, error: error.into(), fix: fix.into(), status: None, code: None, is_own: false, is_page: false }
+    }
+
+    pub fn is(&self, signal: &Signal) -> bool {
+        let code = self.code.as_deref().and_then(json::scalar).filter(|_| self.status.is_some_and(is_plain_answer));
+        self.kind != Kind::Unsent
+            && (self.status.is_some_and(|status| signal.statuses.contains(&status))
+                || code.is_some_and(|code| signal.codes.contains(&code.as_str())))
+    }
+
+    pub fn is_redirect(&self) -> bool {
+        self.kind == Kind::Unclear && self.status.is_some_and(|status| (300..400).contains(&status) && status != 304)
+    }
+
+    pub fn into_outcome(self, status: Status) -> Outcome {
+        let code = self.code.and_then(|code| serde_json::from_str::<Value>(&code).ok());
+        Outcome::error(status, self.error, self.fix).with("httpStatus", self.status).with("code", code)
+    }
+}
+
+impl From<Failure> for Outcome {
+    fn from(failure: Failure) -> Self {
+        let assurance = if failure.kind == Kind::Unsent { " Nothing was sent." } else { "" };
+        Failure { error: failure.error + assurance, ..failure }.into_outcome(Status::Failed)
+    }
+}

@@ -1,0 +1,188 @@
+//! Fetches what a call's expressions need from the backend: its state and its look-ups.
+//!
+//! A read is whole, or nothing is decided on it.
+
+mod gap;
+mod pages;
+
+use serde_json::Value;
+
+pub use self::gap::Gap;
+use self::pages::Pages;
+use super::api::{Entry, Expr, Read, Tool};
+use super::arguments::{Arguments, Form, Object, Place};
+use super::backend::{Backend, Request};
+use super::json;
+use super::known::{Masks, Reading};
+use super::mask::Masker;
+use super::outcome::Outcome;
+use super::rules::Findings;
+use super::scope::{Fault, Scope, Source};
+
+/// A list that changes while its pages are read is read again, this often in all.
+const ATTEMPTS: usize = 3;
+
+#[derive(Clone)]
+pub struct Facts<'a> {
+    pub backend: &'a Backend,
+    pub tool: &'static Tool,
+    pub scope: Scope,
+    /// The call's secret arguments, and the secrets that its reads turned up.
+    pub secrets: Masker,
+    /// The look-ups that were made, as the backend spelt them.
+    pub looked_up: Vec<(&'static str, Value)>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(backend: &'a Backend, tool: &'static Tool, arguments: &Arguments) -> Self {
+        let mut facts = Self::of_given(backend, tool, arguments.to(Form::Model).into());
+        facts.secrets.add(&arguments.secrets);
+        facts
+    }
+
+    /// For arguments that were decoded earlier, and hold no secret.
+    pub fn of_given(backend: &'a Backend, tool: &'static Tool, given: Value) -> Self {
+        let mut scope = Scope::default();
+        scope.set(Source::Given, given);
+        if !backend.spec.env.is_empty() && (tool.write.is_some() || !tool.rules.is_empty() || !tool.computed.is_empty())
+        {
+            scope.set(Source::Env, backend.public_settings());
+        }
+        Self { backend, tool, scope, secrets: Masker::default(), looked_up: Vec::new() }
+    }
+
+    pub fn masks(&self) -> Masks {
+        Masks::new(self.backend.spec.masked)
+    }
+
+    /// Knows the credentials as well.
+    pub fn masker(&self) -> Masker {
+        self.backend.masker_with(&self.secrets)
+    }
+
+    /// Applies the remaining rules, with the look-ups that they turn out to need.
+    pub async fn judge(&mut self, findings: &mut Findings) -> Result<(), Outcome> {
+        let mut gap = None;
+        while let Some(source) = findings.apply(&self.scope).first().filter(|_| gap.is_none()) {
+            gap = self.load(*source).await.err();
+        }
+        match gap {
+            _ if !findings.errors.is_empty() => Err(Outcome::from(findings.errors.clone()).warn(&findings.warnings)),
+            Some(gap) => Err(gap.into()),
+            None => Ok(()),
+        }
+    }
+
+    pub async fn evaluate<T>(&mut self, expression: Expr<T>) -> Result<T, Gap> {
+        loop {
+            match expression(&self.scope) {
+                Ok(value) => return Ok(value),
+                Err(Fault::Needs(source)) => self.load(source).await?,
+                Err(fault) => return Err(fault.into()),
+            }
+        }
+    }
+
+    pub async fn entries(&mut self, entries: &[Entry]) -> Result<Object, Gap> {
+        let mut object = Object::new();
+        for (name, expression) in entries {
+            object.extend(self.evaluate(*expression).await?.map(|value| ((*name).into(), value)));
+        }
+        Ok(object)
+    }
+
+    pub async fn request(&mut self, arguments: &Arguments, base: Object) -> Result<Request, Gap> {
+        let mut values = arguments.to(Form::Wire);
+        for computed in self.tool.computed {
+            // Left out of a path, it would leave the address of the whole collection. As null it is refused.
+            let in_path = matches!(computed.field.place, Place::Path | Place::PathWithSlashes);
+            let value = self.evaluate(computed.value).await?.or(in_path.then_some(Value::Null));
+            values.extend(value.map(|value| (computed.field.name.into(), value)));
+        }
+        Request::build(self.tool, values, base).map_err(Gap::Invalid)
+    }
+
+    /// Boxed, because a look-up's arguments may need another look-up.
+    pub fn load(&mut self, source: Source) -> futures::future::BoxFuture<'_, Result<(), Gap>> {
+        Box::pin(async move {
+            let lookup = self.tool.lookups.iter().find(|(name, _)| source == Source::Lookup(name));
+            let Some((name, read)) = lookup else { return Err(Fault::Needs(source).into()) };
+            let arguments = self.entries(read.args).await?;
+            let reading = self.fetch(read, arguments).await.map_err(|gap| Gap::InLookup(name, gap.into()))?;
+            self.shown(read, &reading.raw);
+            self.scope.set(source, reading.known);
+            self.looked_up.push((name, reading.raw));
+            Ok(())
+        })
+    }
+
+    /// The reply of a read with the rows of all its pages, or the one row of it that `find` picks.
+    pub async fn fetch(&mut self, read: &Read, arguments: Object) -> Result<Reading, Gap> {
+        for _ in 0..ATTEMPTS {
+            let mut pages = Pages::new(read.tool, arguments.clone(), self.masks());
+            let reading = match read.find {
+                Some(find) => self.find(read, find, &mut pages).await,
+                None => self.join(read, &mut pages).await,
+            };
+            if !pages.has_shifted {
+                return reading;
+            }
+        }
+        Err(Gap::unreadable("The list kept changing while its pages were read, so not all rows were seen."))
+    }
+
+    async fn join(&self, read: &Read, pages: &mut Pages) -> Result<Reading, Gap> {
+        let mut whole = match pages.next(self).await?.unwrap_or_default() {
+            // Some backends say "not found" as a success with no data. Others say "it exists" as an empty 204.
+            Value::Null if read.tool.returns.is_some() || self.backend.spec.envelope.is_some() => {
+                return Err(Gap::Missing);
+            }
+            Value::Null => Object::new().into(),
+            data => data,
+        };
+        while let Some(mut data) = pages.next(self).await? {
+            let limit = self.backend.max_reply_bytes();
+            if pages.bytes > limit {
+                return Err(Gap::unreadable(format!(
+                    "The list is over the limit of {limit} bytes (--max-reply-bytes)."
+                )));
+            }
+            let mut rows = take_rows(&mut whole, pages.rows_path());
+            rows.append(&mut take_rows(&mut data, pages.rows_path()));
+            json::put(&mut whole, pages.rows_path(), rows.into());
+        }
+        Ok(Reading::new(whole, read.shape(), pages.masks))
+    }
+
+    async fn find(&mut self, read: &Read, find: Expr<bool>, pages: &mut Pages) -> Result<Reading, Gap> {
+        let (mut found, mut if_none) = (None::<Reading>, Gap::Missing);
+        while let Some(mut data) = pages.next(self).await? {
+            for row in take_rows(&mut data, pages.rows_path()) {
+                let Reading { raw, known } = Reading::new(row, read.shape(), pages.masks);
+                self.scope.set(Source::Row, known);
+                match (self.evaluate(find).await, &found) {
+                    // A row that moved to the next page while we read is still one row.
+                    (Ok(true), Some(first)) if first.raw != raw => return Err(Gap::Ambiguous(2)),
+                    (Ok(true), _) => found = self.scope.take(Source::Row).map(|known| Reading { raw, known }),
+                    (Ok(false), _) => {}
+                    (Err(gap @ (Gap::Unevaluable(_) | Gap::Unknown(_))), _) => if_none = gap,
+                    (Err(gap), _) => return Err(gap),
+                }
+            }
+        }
+        found.ok_or(if_none)
+    }
+
+    /// What `fetch` gave, with the fields that the spec declares secret masked. From now on so are their values.
+    pub fn shown(&mut self, read: &Read, value: &Value) -> Value {
+        match read.shape().filter(|_| read.tool.returns_secrets) {
+            Some(shape) => serde_json::from_str(&self.secrets.declared(shape, &value.to_string())).unwrap_or_default(),
+            None => value.clone(),
+        }
+    }
+}
+
+fn take_rows(data: &mut Value, path: &[&str]) -> Vec<Value> {
+    let list = path.iter().try_fold(data, |value, key| value.get_mut(key));
+    list.and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default()
+}

@@ -1,0 +1,165 @@
+//! The writes that may still land, by target.
+//!
+//! A doubt is recorded with a write's intent, so a crash or a lost lease leaves it standing. Only evidence, a person
+//! or, for an accepted write, time ends it.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use sqlx::any::AnyRow;
+use sqlx::{Any, AnyConnection, AssertSqlSafe, Executor, Row};
+
+use super::{Result, Store, millis, now};
+
+/// As in the migration to format 2.
+const NEVER: i64 = 9_000_000_000_000_000;
+/// An ended doubt still voids the approvals from before it.
+const KEPT_AFTER_END: Duration = Duration::from_secs(24 * 3600);
+const PURGE_EVERY: Duration = Duration::from_secs(10);
+const COLUMNS: &str = "write_id, time, tool, backend, stage, ends, evidence";
+
+#[derive(Clone)]
+pub struct Doubt {
+    /// The write's row in the audit log.
+    pub write: i64,
+    pub time: i64,
+    pub tool: String,
+    pub backend: String,
+    pub stage: Stage,
+    pub ends: i64,
+    /// JSON text, or empty if no read can tell.
+    pub evidence: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// The write may still land.
+    Open,
+    /// A person approved past the warning, or the time ran out.
+    Ended,
+    /// A read has shown the write, so lately that another read may not.
+    Seen,
+}
+
+/// What a write leaves behind on its targets.
+pub enum Aftermath {
+    Nothing,
+    /// With its life, if it has one.
+    Doubt(Option<Duration>),
+    Seen {
+        lag: Duration,
+        evidence: String,
+    },
+}
+
+/// When rows were last purged by this process.
+#[derive(Default)]
+pub(super) struct Purges(Mutex<Option<Instant>>);
+
+impl Store {
+    /// Oldest first.
+    pub async fn doubts_on(&self, targets: &[&str]) -> Result<Vec<Doubt>> {
+        let places: Vec<_> = (2..).take(targets.len()).map(|place| format!("${place}")).collect();
+        let sql = format!(
+            "SELECT {COLUMNS} FROM doubts JOIN audit ON id = write_id WHERE doubts.target IN ({}) AND kept_until > $1",
+            places.join(", ")
+        );
+        let query = sqlx::query(AssertSqlSafe(sql)).bind(now());
+        let query = targets.iter().fold(query, |query, target| query.bind(*target));
+        distinct(&query.fetch_all(self.quick().await?).await?)
+    }
+
+    /// The newest that a read could end. Those that `process` is still sending are left to it.
+    pub async fn readable_doubts(&self, since: i64, process: &str) -> Result<Vec<Doubt>> {
+        let sql = format!(
+            "SELECT {COLUMNS} FROM doubts JOIN audit ON id = write_id
+             WHERE kept_until > $1 AND ends > $1 AND stage = 'sent' AND evidence <> '' AND time > $2
+               AND (detail <> '' OR process <> $3)
+             ORDER BY write_id + 0 DESC LIMIT 200"
+        );
+        let query = sqlx::query(AssertSqlSafe(sql)).bind(now()).bind(since).bind(process);
+        distinct(&query.fetch_all(self.quick().await?).await?)
+    }
+
+    pub(super) async fn purge_doubts_now_and_then(&self) -> Result<()> {
+        let is_due = {
+            let mut last = self.purges.0.lock().unwrap();
+            let is_due = last.is_none_or(|time| time.elapsed() >= PURGE_EVERY);
+            if is_due {
+                *last = Some(Instant::now());
+            }
+            is_due
+        };
+        if is_due { purge(self.quick().await?).await } else { Ok(()) }
+    }
+}
+
+pub(super) async fn purge(database: impl Executor<'_, Database = Any>) -> Result<()> {
+    sqlx::query("DELETE FROM doubts WHERE kept_until <= $1").bind(now()).execute(database).await?;
+    Ok(())
+}
+
+pub(super) async fn open(database: &mut AnyConnection, target: &str, write: i64, evidence: &str) -> Result<()> {
+    let query = sqlx::query(
+        "INSERT INTO doubts (target, write_id, stage, ends, kept_until, evidence) VALUES ($1, $2, 'sent', $3, $3, $4)",
+    );
+    query.bind(target).bind(write).bind(NEVER).bind(evidence).execute(database).await?;
+    Ok(())
+}
+
+/// Moves the doubt about a write on. False if it is no longer open.
+pub(super) async fn conclude(
+    database: impl Executor<'_, Database = Any>,
+    write: i64,
+    aftermath: &Aftermath,
+) -> Result<bool> {
+    let query = match aftermath {
+        Aftermath::Doubt(None) => return Ok(true),
+        Aftermath::Nothing => sqlx::query("DELETE FROM doubts WHERE write_id = $1").bind(write),
+        Aftermath::Doubt(Some(life)) => {
+            let ends = now() + millis(*life);
+            let sql =
+                "UPDATE doubts SET ends = $3, kept_until = $4 WHERE write_id = $1 AND stage = 'sent' AND ends > $2";
+            sqlx::query(sql).bind(write).bind(now()).bind(ends).bind(ends + millis(KEPT_AFTER_END))
+        }
+        Aftermath::Seen { lag, evidence } => {
+            let sql = "UPDATE doubts SET stage = 'seen', ends = $3, kept_until = $3, evidence = $4
+                       WHERE write_id = $1 AND stage = 'sent' AND ends > $2";
+            sqlx::query(sql).bind(write).bind(now()).bind(now() + millis(*lag)).bind(evidence)
+        }
+    };
+    Ok(query.execute(database).await?.rows_affected() > 0)
+}
+
+impl Doubt {
+    /// What becomes of it when a new write goes out in the knowledge of it.
+    pub(super) fn once_passed(&self) -> Aftermath {
+        if self.stage == Stage::Seen { Aftermath::Nothing } else { Aftermath::Doubt(Some(Duration::ZERO)) }
+    }
+
+    fn of(row: &AnyRow) -> sqlx::Result<Self> {
+        let ends = row.try_get("ends")?;
+        let stage = match row.try_get::<String, _>("stage")?.as_str() {
+            "seen" => Stage::Seen,
+            _ if ends > now() => Stage::Open,
+            _ => Stage::Ended,
+        };
+        Ok(Self {
+            write: row.try_get("write_id")?,
+            time: row.try_get("time")?,
+            tool: row.try_get("tool")?,
+            backend: row.try_get("backend")?,
+            evidence: row.try_get("evidence")?,
+            stage,
+            ends,
+        })
+    }
+}
+
+/// A write with several targets has a row for each.
+fn distinct(rows: &[AnyRow]) -> Result<Vec<Doubt>> {
+    let mut doubts = rows.iter().map(Doubt::of).collect::<sqlx::Result<Vec<_>>>()?;
+    doubts.sort_by_key(|doubt| doubt.write);
+    doubts.dedup_by_key(|doubt| doubt.write);
+    Ok(doubts)
+}
