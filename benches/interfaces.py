@@ -1,5 +1,6 @@
 """What the comparison with peers leaves out: writes, cutting, REST, the command line, search, mounts and the log."""
 
+import hashlib
 import itertools
 import json
 import os
@@ -7,7 +8,7 @@ import sqlite3
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -28,27 +29,33 @@ def fresh_store() -> None:
         path.unlink()
 
 
-def writes() -> Iterator[Row]:
-    fresh_store()
+@contextmanager
+def sandbox() -> Iterator[tuple[int, dict[str, str]]]:
+    """Gives its port and its settings."""
     port = free_port()
     with subprocess.Popen(
         [SERVER, "sandbox", "--listen", f"127.0.0.1:{port}"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as sandbox:
-        assert sandbox.stdout
-        login = dict(sandbox.stdout.readline().decode().strip().split("=", 1) for _ in range(3))
+    ) as process:
+        assert process.stdout
         try:
-            with Client([SERVER], settings(port) | login | UNLIMITED) as client:
-                statuses = itertools.cycle(["上线", "下线"])
-                whole = median_ms(
-                    lambda: client.call("set_product_status", {"id": 3, "status": next(statuses)}, "verified"), 500
-                )
-                refusal = median_ms(
-                    lambda: client.call("submit_approval", {"id": "APL-1", "action": "已放款"}, "invalid"), 500
-                )
-                misread = median_ms(lambda: client.call("get_product", {"idd": 1}, "invalid"), 500)
-            backend, disk = three_backend_calls(port, login), one_sync()
+            yield port, dict(process.stdout.readline().decode().strip().split("=", 1) for _ in range(3))
         finally:
-            sandbox.terminate()
+            process.terminate()
+
+
+def writes() -> Iterator[Row]:
+    fresh_store()
+    with sandbox() as (port, login):
+        with Client([SERVER], settings(port) | login | UNLIMITED) as client:
+            statuses = itertools.cycle(["上线", "下线"])
+            whole = median_ms(
+                lambda: client.call("set_product_status", {"id": 3, "status": next(statuses)}, "verified"), 500
+            )
+            refusal = median_ms(
+                lambda: client.call("submit_approval", {"id": "APL-1", "action": "已放款"}, "invalid"), 500
+            )
+            misread = median_ms(lambda: client.call("get_product", {"idd": 1}, "invalid"), 500)
+        backend, disk = three_backend_calls(port, login), one_sync()
     yield (
         "A verified write",
         f"{ms(whole)}: backend {ms(backend)}, disk sync {ms(disk)}, ours {ms(whole - backend - disk)}",
@@ -129,22 +136,38 @@ def many_tools() -> Iterator[Row]:
             )
 
 
+def fill_log(rows: int) -> None:
+    fresh_store()
+    run(SERVER, "audit", env=settings(9))
+    with closing(sqlite3.connect(WORK / "store.db")) as store, store:
+        store.executemany(
+            "INSERT INTO audit VALUES (NULL, ?, 'write', ?, ?, ?, ?, 'bench 1', '1-1', 'sandbox', ?, '', '', ?, ?)",
+            map(logged_write, range(rows)),
+        )
+
+
+def write_with_new_arguments() -> float:
+    amounts = itertools.count(1_000_000)
+    with sandbox() as (port, login), Client([SERVER], settings(port) | login | UNLIMITED) as client:
+        return median_ms(lambda: client.call("update_product", {"id": 3, "maxAmount": next(amounts)}, "verified"), 500)
+
+
 def long_log() -> Iterator[Row]:
+    fresh_store()
+    on_empty = write_with_new_arguments()
     for rows in (100_000, 1_000_000):
-        fresh_store()
+        fill_log(rows)
         env = settings(9)
-        run(SERVER, "audit", env=env)
-        with closing(sqlite3.connect(WORK / "store.db")) as store, store:
-            store.executemany(
-                "INSERT INTO audit VALUES (NULL, ?, 'write', ?, ?, ?, ?, 'bench 1', '1-1', 'sandbox', ?, '', '', ?)",
-                map(logged_write, range(rows)),
-            )
         start = time.perf_counter()
         subprocess.run([SERVER, "audit", "--json"], env=os.environ | env, stdout=subprocess.DEVNULL, check=True)
         whole = time.perf_counter() - start
         last = median_ms(partial(run, SERVER, "audit", "--status", "mismatch", "--last", "20", env=env), 9)
         yield f"`audit` over {rows:,} rows", f"{whole:.2f} s for all; {ms(last)} for the last 20 mismatches"
         yield f"The console over {rows:,} rows", console_pages(env)
+        yield (
+            f"A write with new arguments, on a log of {rows:,} rows",
+            f"{ms(write_with_new_arguments())}, where on an empty log it takes {ms(on_empty)}",
+        )
 
 
 def console_pages(env: dict[str, str]) -> str:
@@ -178,9 +201,14 @@ def logged_write(number: int) -> tuple[object, ...]:
         status,
         arguments,
         f"key{number % 7}",
-        f"{number:064x}",
+        digest(f"call {number}"),
         json.dumps(detail, ensure_ascii=False),
+        digest(f"undo {number}"),
     )
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def main() -> None:
