@@ -4,7 +4,7 @@
 #[allow(dead_code, unused_imports)]
 #[path = "src/compiler/mod.rs"]
 mod compiler;
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "src/model/mod.rs"]
 mod model;
 

@@ -2,5 +2,7 @@
 
 mod format;
 pub mod pattern;
+mod secret;
 
 pub use self::format::Format;
+pub use self::secret::sounds_secret;

@@ -170,18 +170,6 @@ fn is_compact(bytes: &[u8]) -> bool {
         && !memchr::memchr_iter(b' ', bytes).any(|at| is_edge(bytes[..at].last()) || is_edge(bytes.get(at + 1)))
 }
 
-/// For names from outside the spec, where nothing declares what is secret.
-pub fn sounds_secret(name: &str) -> bool {
-    const ENDINGS: [&str; 9] =
-        ["password", "passwd", "passphrase", "secret", "token", "apikey", "accesskey", "secretkey", "privatekey"];
-    const POSITIONS: [&str; 3] = ["pagetoken", "nexttoken", "continuationtoken"];
-    let plain = name.to_ascii_lowercase().replace(['_', '-'], "");
-    let is_variable = ["_KEY", "_PASS", "_PWD", "_PAT"].iter().any(|ending| name.ends_with(ending));
-    is_variable
-        || ENDINGS.iter().any(|ending| plain.ends_with(ending))
-            && !POSITIONS.iter().any(|ending| plain.ends_with(ending))
-}
-
 fn find_declared<'a>(shape: &Shape, text: &'a str, depth: usize, places: &mut Vec<&'a str>) {
     match shape {
         _ if depth > MAX_DEPTH => places.push(text),

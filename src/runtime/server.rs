@@ -36,6 +36,7 @@ pub struct Config {
     /// 0 lifts it.
     pub max_writes_per_minute: usize,
     pub read_only: bool,
+    pub hides_personal: bool,
     /// Whether the client's own prompt stands in for our question.
     pub client_confirms: bool,
 }

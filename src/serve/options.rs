@@ -90,6 +90,9 @@ pub struct Options {
     /// Remove every write
     #[arg(long, global = true, env = "TOOLSPEC_READ_ONLY", value_parser = switch, help_heading = "Tools")]
     pub read_only: bool,
+    /// Show only the last four characters of personal data in results
+    #[arg(long, global = true, env = "TOOLSPEC_HIDE_PERSONAL", value_parser = switch, help_heading = "Tools")]
+    pub hide_personal: bool,
     /// Mount the MCP servers that this file lists
     #[arg(long, global = true, env = "TOOLSPEC_SERVERS", value_name = "FILE", help_heading = "Tools")]
     pub servers: Option<PathBuf>,

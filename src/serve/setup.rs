@@ -68,6 +68,7 @@ pub async fn server(api: &'static Api, options: &Options) -> Result<Arc<Server>>
         max_in_flight: limits.max_in_flight,
         max_writes_per_minute: limits.max_writes_per_minute,
         read_only: options.read_only,
+        hides_personal: options.hide_personal,
         client_confirms: options.confirm == Confirm::Client,
     };
     let environment = |name: &str| {

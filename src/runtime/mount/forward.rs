@@ -12,13 +12,14 @@ use serde_json::Value;
 
 use super::placeholders::Launch;
 use super::{Mounted, RemoteTool, not_started};
+use crate::model::sounds_secret;
 use crate::runtime::api::Effect;
 use crate::runtime::approval::question::Phraser;
 use crate::runtime::call::{Call, Stop};
 use crate::runtime::decimal::canonical;
 use crate::runtime::guard::{self, DO_NOT_REPEAT, Delivery, Guard, Plan, Targets};
 use crate::runtime::json;
-use crate::runtime::mask::{Masker, sounds_secret};
+use crate::runtime::mask::Masker;
 use crate::runtime::outcome::{Attachment, Outcome, Status, Violation};
 use crate::runtime::past::Past;
 use crate::runtime::store::doubts::Aftermath;

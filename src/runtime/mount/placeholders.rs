@@ -4,7 +4,8 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::manifest::Entry;
-use crate::runtime::mask::{Masker, sounds_secret};
+use crate::model::sounds_secret;
+use crate::runtime::mask::Masker;
 
 /// An entry with its placeholders filled in.
 pub struct Launch {

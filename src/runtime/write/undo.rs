@@ -4,11 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::compare::{Asked, differ};
+use crate::model::sounds_secret;
 use crate::runtime::api::{Expect, State, Tool, Undo, Wanted};
 use crate::runtime::arguments::{Arguments, Form, Object, Place, with_model_names};
 use crate::runtime::facts::{Facts, Gap};
 use crate::runtime::known::{self, Likeness, Unknown};
-use crate::runtime::mask::sounds_secret;
 use crate::runtime::scope::Source;
 
 #[derive(Serialize)]

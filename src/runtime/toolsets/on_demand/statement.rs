@@ -9,7 +9,8 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::request::Wish;
-use crate::runtime::mask::{Masker, sounds_secret};
+use crate::model::sounds_secret;
+use crate::runtime::mask::Masker;
 use crate::runtime::toolsets::{Target, Toolset};
 
 /// `name: value` or `name=value`, with or without quotes, or else a quoted value alone.
