@@ -45,59 +45,60 @@ types:
   Rate: { type: number, minimum: 0, maximum: 36, description: 年利率，3.99% 写 3.99 }
   Yuan: { type: number, exclusiveMinimum: 0, description: 元 }
   Months: { type: integer, minimum: 1, description: 月 }
+  Phone: { type: string, personal: true, description: 手机号 }
   Page: { type: integer, minimum: 1 }
   PageSize: { type: integer, minimum: 1, maximum: 100 }
 
   Product:
     fields:
       id: { type: integer, readOnly: true }
-      name: string
-      annualRate: number
-      minAmount: number
-      maxAmount: number
-      minTerm: integer
-      maxTerm: integer
-      repaymentMethod: RepaymentMethod
-      status: ProductStatus
-      description: { type: string, optional: true }
+      name: { type: string, description: 名称 }
+      annualRate: { type: number, description: 年利率 }
+      minAmount: { type: number, description: 最低额度 }
+      maxAmount: { type: number, description: 最高额度 }
+      minTerm: { type: integer, description: 最短期限 }
+      maxTerm: { type: integer, description: 最长期限 }
+      repaymentMethod: { type: RepaymentMethod, description: 还款方式 }
+      status: { type: ProductStatus, description: 状态 }
+      description: { type: string, optional: true, description: 说明 }
       updatedAt: { type: string, readOnly: true }
 
   User:
     fields:
       id: integer # Owner: like 10002
-      name: string
-      phone: string
-      creditScore: integer
-      watched: boolean
-      frozen: boolean
-      monthlyIncome: { type: number, optional: true }
-      monthlyDebt: { type: number, optional: true }
-      loanHistory: { type: array, items: json }
-      riskLog: { type: array, items: json }
+      name: { type: string, description: 姓名 }
+      phone: Phone
+      creditScore: { type: integer, description: 信用评分 }
+      watched: { type: boolean, description: 重点观察 }
+      frozen: { type: boolean, description: 冻结 }
+      monthlyIncome: { type: number, optional: true, description: 月收入 }
+      monthlyDebt: { type: number, optional: true, description: 月负债 }
+      loanHistory: { type: array, items: json, description: 借款历史 }
+      riskLog: { type: array, items: json, description: 风控记录 }
       updatedAt: string
 
   Application:
     fields:
       id: string # Owner: like APL-20231026003
       userId: integer
-      applicantName: string
+      applicantName: { type: string, description: 申请人 }
       productId: integer
-      productName: string
-      amount: number
-      loanTerm: integer
-      purpose: { type: string, optional: true }
-      status: ApplicationStatus
-      approvedAmount: { type: number, optional: true }
-      rejectReason: { type: string, optional: true }
-      supplementText: { type: string, optional: true }
-      submittedAt: string
-      handledAt: { type: string, optional: true } # Owner
+      productName: { type: string, description: 产品 }
+      amount: { type: number, description: 申请金额 }
+      loanTerm: { type: integer, description: 期限 }
+      purpose: { type: string, optional: true, description: 用途 }
+      status: { type: ApplicationStatus, description: 状态 }
+      approvedAmount: { type: number, optional: true, description: 放款金额 }
+      rejectReason: { type: string, optional: true, description: 驳回理由 }
+      supplementText: { type: string, optional: true, description: 补件说明 }
+      submittedAt: { type: string, description: 提交时间 }
+      handledAt: { type: string, optional: true, description: 处理时间 } # Owner
 
   Settings:
     fields:
-      autoApproval: boolean
-      riskThreshold: number
-      defaultPageSize: integer
+      autoApproval: { type: boolean, description: 自动审批 }
+      riskThreshold: { type: number, description: 风险预警阈值 }
+      defaultPageSize: { type: integer, description: 默认每页条数 }
 
 tools:
   # ---- products
@@ -258,7 +259,7 @@ tools:
         check: "!products.exists(p, p.name.trim() == args.name.trim())"
         error: *name_taken
         fix: *name_taken_fix
-    summary: 新增产品「{args.name}」，年利率 {args.annualRate}%
+    summary: 新增产品「{args.name}」，年利率 {args.annualRate}%，{args.minAmount}～{args.maxAmount} 元，{args.minTerm}～{args.maxTerm} 个月
     expect: same
     examples:
       - args: { name: 车贷, annualRate: 3.99, minAmount: 50000, maxAmount: 500000, minTerm: 12, maxTerm: 60, repaymentMethod: 等额本息 }
@@ -377,7 +378,10 @@ tools:
         check: before.status != '已驳回'
         error: 这笔申请已经是「已驳回」。
         fix: 请先向管理员核实。
-    summary: 把{before.applicantName}的申请 {args.id} 改为{args.action}
+    summary:
+      - when: has(args.approvedAmount) && has(args.loanTerm)
+        text: 把{before.applicantName}的申请 {args.id} 改为{args.action}：{args.approvedAmount} 元，{args.loanTerm} 个月
+      - text: 把{before.applicantName}的申请 {args.id} 改为{args.action}
     expect:
       status: args.action
       approvedAmount: args.approvedAmount
@@ -513,7 +517,7 @@ tools:
     params:
       id: UserId
       action: { enum: [标记重点观察, 取消重点观察, 冻结账户, 解冻账户] }
-      reason: { type: string, optional: true }
+      reason: { type: string, optional: true, description: 理由 }
     state: { tool: get_user, args: { id: args.id } }
     rules:
       - id: already_in_state
@@ -552,8 +556,8 @@ tools:
     effect: irreversible
     params:
       userId: UserId
-      realName: { type: string, minLength: 1 }
-      idCard: { type: string, description: 18 位身份证号 }
+      realName: { type: string, personal: true, minLength: 1, description: 姓名 }
+      idCard: { type: string, personal: true, description: 身份证号，18 位 }
       monthlyIncome: { type: number, minimum: 0, description: 元 }
       monthlyDebt: { type: number, minimum: 0, optional: true, description: 元 }
     state: { tool: get_user, args: { id: args.userId } }
@@ -562,7 +566,7 @@ tools:
         check: valid_id_card(args.idCard)
         error: 身份证号须为 18 位，且校验位正确。
         fix: 请管理员核对号码，不要自行改动校验位。
-    summary: 录入用户{before.name}（{args.userId}）的资料
+    summary: 录入用户{before.name}（{args.userId}）的资料：月收入 {args.monthlyIncome} 元
     expect:
       monthlyIncome: args.monthlyIncome
       monthlyDebt: args.monthlyDebt
@@ -622,7 +626,7 @@ tools:
     params:
       username: { type: string, minLength: 1 }
       password: &new_password { type: string, secret: true, minLength: 8 }
-      phone: { type: string, minLength: 1, description: 手机号 }
+      phone: { type: Phone, minLength: 1 }
     summary: 注册管理员 {args.username}
     unverifiable: 后台没有查询管理员的接口。
     examples:
@@ -637,7 +641,7 @@ tools:
     effect: irreversible
     params:
       username: { type: string, minLength: 1 }
-      phone: { type: string, minLength: 1, description: 注册手机号 }
+      phone: { type: Phone, minLength: 1, description: 注册手机号 }
       newPassword: *new_password
     summary: 重置管理员 {args.username} 的密码
     unverifiable: 密码无法读回。

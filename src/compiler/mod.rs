@@ -2,6 +2,7 @@
 //!
 //! Only [`Source::read`] does I/O. Whatever passes the checker compiles, so emission cannot fail.
 
+mod caption;
 mod check;
 mod describe;
 mod diagnostics;

@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::arguments::{Argument, Field, Input};
+pub use super::arguments::Field;
+use super::arguments::{Argument, Input};
 use super::scope::{Eval, Scope};
 
 /// A compiled expression.
@@ -64,6 +65,8 @@ pub struct Backend {
     pub not_found_in_any_body: bool,
     /// What the backend shows in place of a value, besides the usual masks.
     pub masked: &'static [&'static str],
+    /// The fields that may change with any write.
+    pub volatile: &'static [FieldPath],
     /// The settings that expressions read through `env`, each with its default.
     pub env: &'static [(&'static str, Option<&'static str>)],
 }
@@ -153,8 +156,8 @@ pub struct Tool {
     pub content_type: Option<&'static str>,
     /// The parameters that a caller gives, in the order of the argument struct's fields.
     pub params: &'static [Field],
-    /// Whether an argument may hold a secret, at any depth.
-    pub takes_secrets: bool,
+    /// Whether an argument may hold a secret or personal data, at any depth.
+    pub takes_private: bool,
     /// The parameters with a `value`.
     pub computed: &'static [Computed],
     /// Always `arguments::boxed::<TheArgumentStruct>`.
@@ -162,8 +165,8 @@ pub struct Tool {
     pub rules: &'static [Rule],
     pub lookups: &'static [(&'static str, Read)],
     pub returns: Option<&'static Shape>,
-    /// Whether `returns` marks a field as secret, at any depth.
-    pub returns_secrets: bool,
+    pub returns_secrets: Reach,
+    pub returns_personal: Reach,
     pub rows: Option<FieldPath>,
     pub paging: Option<Paging>,
     /// What a read shows. For a write, that of its state.
@@ -171,6 +174,27 @@ pub struct Tool {
     /// Present unless the effect is `Read`.
     pub write: Option<&'static Write>,
     pub examples: &'static [Example],
+}
+
+/// How much of a reply has a mark.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Nothing,
+    /// The members that have it, at any depth.
+    Parts,
+    Whole,
+}
+
+/// How a field is shown to a person.
+#[derive(Clone, Copy)]
+pub struct Caption {
+    pub label: Option<&'static str>,
+    /// Whether its digits are grouped.
+    pub is_amount: bool,
+}
+
+impl Caption {
+    pub const NONE: Self = Self { label: None, is_amount: false };
 }
 
 /// A kind of record, and what tells one of them from another.
@@ -181,11 +205,13 @@ pub struct Record {
     pub is_named: bool,
     /// `None` if the spec leaves it open.
     pub key: Option<FieldPath>,
+    /// The fields that some write takes as a secret, whatever `returns` says of them.
+    pub secret_fields: &'static [&'static str],
 }
 
 impl Record {
     /// Of a read that no write depends on.
-    pub const NONE: Self = Self { kind: "", is_named: false, key: None };
+    pub const NONE: Self = Self { kind: "", is_named: false, key: None, secret_fields: &[] };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -253,6 +279,8 @@ pub struct Member {
     pub optional: bool,
     pub read_only: bool,
     pub secret: bool,
+    pub personal: bool,
+    pub caption: Caption,
 }
 
 pub struct Paging {
@@ -311,6 +339,8 @@ pub struct Read {
     pub args: &'static [Entry],
     /// Picks exactly one `row`, on any page.
     pub find: Option<Expr<bool>>,
+    /// The fields of its result that the other tool reads by name.
+    pub used: &'static [&'static str],
 }
 
 /// A name and its value. `None` drops the entry.

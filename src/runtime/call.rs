@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::approval::{Channel, Question};
 use super::decimal::canonical;
+use super::mask::Masker;
 use super::outcome::{Outcome, Status, Violation};
 use super::server::Server;
 use super::store::audit::{Entry, Subject};
@@ -24,6 +25,7 @@ pub struct Caller {
     pub toolsets: Option<Vec<String>>,
     /// Whether an answer from the caller's own client counts as a person's.
     pub may_confirm: bool,
+    pub hides_personal: bool,
 }
 
 /// What a way in knows about one call. A plain read needs none of it, so it is made on demand.
@@ -85,8 +87,8 @@ impl Call {
         self.origin.cancelled.is_cancelled() || self.server.stopping.is_cancelled()
     }
 
-    /// `arguments` are as shown, with secrets masked.
-    pub(super) fn subject(&self, tool: &str, arguments: &Value, masker: &super::mask::Masker) -> Subject {
+    /// `arguments` are as they are kept: with secrets masked, and only the end of personal data.
+    pub(super) fn subject(&self, tool: &str, arguments: &Value, masker: &Masker) -> Subject {
         Subject {
             tool: tool.into(),
             arguments: masker.json(arguments.to_string()),
@@ -96,6 +98,13 @@ impl Call {
 
     pub(super) fn digest(&self, name: &str, value: &Value) -> String {
         digest(&self.actor.backend, name, value)
+    }
+
+    /// Notes a write that was not sent, and gives the caller's result. Secrets are masked in `outcome` already.
+    pub(super) async fn turn_down(&self, subject: &Subject, outcome: Outcome, personal: &Masker) -> Outcome {
+        let kept = outcome.clone().without_personal(personal);
+        self.note_refusal(subject, &kept).await;
+        if self.caller.hides_personal { kept } else { outcome }
     }
 
     /// Notes a write that was not sent. The refusal stands even if the store is down.

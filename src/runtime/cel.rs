@@ -14,7 +14,7 @@ use serde_json::{Number, Value};
 use super::decimal::{Decimal, canonical};
 use super::known::{self, Likeness, Unknown};
 use super::scope::{Eval, Fault, Scope, Source};
-use super::text::plain;
+use super::text::{plain, with_separators};
 use crate::model::pattern;
 
 /// A value, or the fault that it came to.
@@ -311,9 +311,19 @@ impl Term<'_> {
         Self::compute(|| Ok(plain(&unmarked(demand_known(self.as_value()?)?)).into_owned()))
     }
 
+    /// A value as it goes into a message.
+    pub fn quoted(self, scope: &Scope) -> Self {
+        Self::new(self.0.map(|value| plain(&scope.masker.masked(&unmarked(&value))).into()))
+    }
+
+    pub fn quoted_amount(self, scope: &Scope) -> Self {
+        let quoted = self.quoted(scope);
+        quoted.as_str().ok().and_then(with_separators).map_or(quoted, Self::of)
+    }
+
     /// The items of a list as one message.
     pub fn joined(self) -> Self {
-        Self::compute(|| Ok(self.as_list()?.iter().map(|part| plain(&unmarked(part)).into_owned()).collect::<String>()))
+        Self::compute(|| Ok(self.as_list()?.iter().map(plain).collect::<String>()))
     }
 
     pub fn contains(self, part: Self) -> Self {

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::api::Tool;
 use super::backend::same_place;
+use super::mask::Masker;
 use super::outcome::Outcome;
 use super::server::Server;
 use super::store::doubts::Doubt;
@@ -53,7 +54,7 @@ impl Server {
             .with("was", earlier.as_ref().map_or("unknown", |earlier| earlier.status.name()))
             .with("seenAt", store::audit::format_time(now()));
         delivery.outcome.data = earlier.and_then(|earlier| earlier.data);
-        self.store.record_late_ending(doubt.write, &delivery.ending(&doubt.backend).1).await
+        self.store.record_late_ending(doubt.write, &delivery.ending(&doubt.backend, &Masker::default())).await
     }
 
     /// After a caller's read: looks again at the writes in doubt whose target it may have shown.

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::approval::basis::Basis;
+use super::approval::life::{Kind, Stage};
 use super::approval::{Consent, Question};
 use super::budget::Budget;
 use super::call::{self, Call, Stop};
@@ -12,9 +14,9 @@ use super::past::Past;
 use super::store::audit::{Entry, Subject};
 use super::store::doubts::{self, Aftermath};
 use super::store::leases::Lease;
-use super::store::requests::{Kind, Request, Stage};
+use super::store::requests::Request;
 use super::store::writes::{Ending, Intent};
-use super::text::excerpt;
+use super::text::{excerpt, plain};
 
 /// The audit log keeps the verdict and the undo whole, and this much of the reply.
 const RECORDED_DATA_BYTES: usize = 4000;
@@ -30,14 +32,16 @@ pub trait Write: Send {
     fn prepare(&mut self, past: &Past) -> impl Future<Output = Result<Plan, Outcome>> + Send;
     /// Sends what `prepare` last made, and says how that ended.
     fn send(&mut self) -> impl Future<Output = Delivery> + Send;
+    /// For the secrets in a result.
     fn masker(&self) -> Masker;
+    /// For the personal data in it.
+    fn personal(&self) -> Masker;
 }
 
 pub struct Plan {
     /// If a person must say yes.
     pub question: Option<Question>,
-    /// A digest of all that the yes would be about, besides the arguments.
-    pub state: String,
+    pub basis: Basis,
     /// What a later read needs to tell whether the write has landed. Empty if none can.
     pub evidence: String,
 }
@@ -48,6 +52,14 @@ pub struct Delivery {
     pub aftermath: Aftermath,
     /// The tool and the arguments of its undo, as the audit log would show them.
     pub undo: Option<(&'static str, Value)>,
+    /// The name of the one record that it changed, if the spec tells it.
+    pub record: Option<String>,
+}
+
+impl From<Outcome> for Delivery {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, aftermath: Aftermath::Nothing, undo: None, record: None }
+    }
 }
 
 /// What a write acts on, as far as its arguments tell.
@@ -64,7 +76,7 @@ pub struct Guard<'a> {
     pub call: &'a Call,
     pub subject: Subject,
     pub targets: Targets,
-    /// The secret arguments as text, or nothing.
+    /// The arguments as text if any is secret or personal, or nothing.
     pub secrets: String,
 }
 
@@ -85,9 +97,7 @@ impl Guard<'_> {
         match self.until_sent(write).await {
             Ok(outcome) => Stop::Done(outcome),
             Err(Stop::Done(outcome)) => {
-                let outcome = outcome.masked(&write.masker());
-                self.call.note_refusal(&self.subject, &outcome).await;
-                Stop::Done(outcome)
+                Stop::Done(self.call.turn_down(&self.subject, outcome.masked(&write.masker()), &write.personal()).await)
             }
             Err(question) => question,
         }
@@ -122,7 +132,7 @@ impl Guard<'_> {
             };
             // A yes is for this attempt. If the store is down, it runs out by itself.
             if let Some(id) = open {
-                let _ = self.call.server.store.close_request(&id).await;
+                let _ = self.consent(false).withdraw(&id).await;
             }
             return Err(stop);
         }
@@ -140,40 +150,45 @@ impl Guard<'_> {
             planned = self.plan(write, leases, &past) => planned,
             () = call.abandoned() => Err(abandoned()),
         };
-        if planned.as_ref().is_err_and(|refusal| refusal.status == Status::Invalid) {
-            self.consent(false).forfeit().await?;
+        if let Some(violations) = planned.as_ref().err().and_then(|refusal| refusal.fields.get("violations")) {
+            let why = write.masker().with(&write.personal()).masked(&violations[0]["error"]);
+            self.consent(false).forfeit(&plain(&why)).await?;
         }
-        let Plan { question, state, evidence } = match planned? {
+        let Plan { question, mut basis, evidence } = match planned? {
             Ok(plan) => plan,
             Err(turn) => return Ok(turn),
         };
 
         // The client's own prompt shows no warning, so it cannot answer for a write that may be made twice.
         let needs_person = past.repeats_unknown_call() || self.targets.is_one_record && past.is_in_doubt();
-        let (consent, state) = (self.consent(needs_person), past.bind(&state));
-        let standing = match question.is_some() || yes.is_some() {
-            true => consent.standing(yes, &state).await?,
-            false => Default::default(),
-        };
-        if let Some(mut question) = question.filter(|_| standing.yes.is_none()) {
-            past.warn(&mut question, !self.secrets.is_empty(), yes.is_some() || standing.has_lapsed);
-            return Ok(Turn::MustAsk { request: consent.open(question, &state).await?.into(), needs_person });
+        let consent = self.consent(needs_person);
+        past.add_to(&mut basis);
+        let yes = if question.is_some() || yes.is_some() { consent.standing(yes, &basis).await? } else { None };
+        if let Some(mut question) = question.filter(|_| yes.is_none()) {
+            let earlier = consent.earlier().await?;
+            let is_asked_again = earlier.as_ref().is_some_and(|request| request.stage() == Stage::Superseded);
+            past.warn(&mut question, !self.secrets.is_empty(), is_asked_again);
+            let request = consent.open(question, basis, earlier.as_ref()).await?.into();
+            return Ok(Turn::MustAsk { request, needs_person });
         }
         if call.is_abandoned() {
             return Err(abandoned().into());
         }
 
-        let approver = standing.yes.as_ref().map(|yes| &yes.approver);
+        let approver = yes.as_ref().and_then(Request::approver);
+        let approver = approver.as_ref();
         let status = Status::Unknown.name();
         let intent = Intent {
             entry: Entry { event: "write", status, actor: &call.actor, subject: &self.subject, approver, detail: "" },
             leases,
-            approval: standing.yes.as_ref().map(|yes| &*yes.id),
+            approval: yes.as_ref(),
             evidence: &evidence,
             passes: past.passed(approver),
         };
         let Some(id) = call.server.store.record_intent(&intent).await? else { return Ok(Turn::Again) };
-        Ok(Turn::Sent(self.record(id, write.send().await).await))
+        let mut delivery = write.send().await;
+        delivery.outcome = delivery.outcome.warn(yes.and_then(|yes| yes.why_asked_again()).as_slice());
+        Ok(Turn::Sent(self.record(id, delivery, &write.personal()).await))
     }
 
     /// The inner error is a turn that ends before there is a plan.
@@ -192,12 +207,22 @@ impl Guard<'_> {
         Ok(Ok(write.prepare(past).await?))
     }
 
-    async fn record(&self, id: i64, delivery: Delivery) -> Outcome {
-        let server = &self.call.server;
-        let (outcome, ending) = delivery.ending(&self.call.actor.backend);
+    async fn record(&self, id: i64, delivery: Delivery, personal: &Masker) -> Outcome {
+        let (call, server) = (self.call, &self.call.server);
+        let (mut outcome, record) = (delivery.outcome.clone(), delivery.record.clone());
+        let ending = delivery.ending(&call.actor.backend, personal);
         let recorded = server.store.record_ending(id, &ending).await;
         if matches!(ending.aftermath, Aftermath::Doubt(_)) {
             server.watchlist.outdate();
+        }
+        if let Some((record, changes)) = record.zip(outcome.fields.get("changes"))
+            && let Err(error) = call.supersede_requests(&self.subject.tool, &record, &personal.masked(changes)).await
+        {
+            // Each is checked again before it is sent all the same.
+            tracing::warn!("the requests that write {id} overtook are not marked: {error}");
+        }
+        if call.caller.hides_personal {
+            outcome = outcome.without_personal(personal);
         }
         let Err(error) = recorded else { return outcome };
         tracing::error!("the outcome of write {id} was not recorded: {error}");
@@ -209,10 +234,10 @@ impl Guard<'_> {
     async fn recorded_outcome(&self, yes: Option<&str>) -> Result<Option<Outcome>, Stop> {
         let store = &self.call.server.store;
         let Some(id) = yes else { return Ok(None) };
-        let Some(spent) = store.request(id).await?.filter(|request| request.stage == Stage::Spent) else {
+        let Some(spent) = store.request(id).await?.filter(|request| request.stage() == Stage::Spent) else {
             return Ok(None);
         };
-        let recorded = store.recorded(spent.audit_id).await?.and_then(|(_, result)| Outcome::from_text(&result));
+        let recorded = store.recorded(spent.write).await?.and_then(|(_, result)| Outcome::from_text(&result));
         let error = "This call was sent, but the server stopped before it learnt the outcome.";
         let recorded = recorded.unwrap_or_else(|| Outcome::error(Status::Unknown, error, DO_NOT_REPEAT));
         // The hash that could tell whether the secrets are the same is erased by now.
@@ -224,14 +249,13 @@ impl Guard<'_> {
 }
 
 impl Delivery {
-    /// The result for the caller, and what the store keeps of it.
-    pub fn ending(self, backend: &str) -> (Outcome, Ending) {
-        let Self { outcome, aftermath, undo } = self;
-        let data = outcome.data.as_ref().map(|data| Budget::new(RECORDED_DATA_BYTES).excerpt(data));
-        let detail = Outcome { status: outcome.status, fields: outcome.fields.clone(), data, attachments: Vec::new() };
+    /// What the store keeps of it.
+    pub fn ending(self, backend: &str, personal: &Masker) -> Ending {
+        let Self { outcome, aftermath, undo, .. } = self;
+        let mut kept = outcome.without_personal(personal);
+        kept.data = kept.data.map(|data| Budget::new(RECORDED_DATA_BYTES).excerpt(&data));
         let undo = undo.map(|(tool, arguments)| call::digest(backend, tool, &arguments)).unwrap_or_default();
-        let ending = Ending { status: outcome.status, detail: detail.into_text(), undo, aftermath };
-        (outcome, ending)
+        Ending { status: kept.status, detail: kept.into_text(), undo, aftermath }
     }
 }
 

@@ -115,6 +115,18 @@ impl Outcome {
         self
     }
 
+    /// With only the end of each personal value. An undo that needs one is left out, since it would write the mask.
+    pub fn without_personal(mut self, personal: &Masker) -> Self {
+        if personal.is_empty() {
+            return self;
+        }
+        if self.fields.get("undo").is_some_and(|undo| personal.finds(undo)) {
+            self.fields.shift_remove("undo");
+        }
+        self.data = self.data.map(|data| personal.json(data));
+        self.masked(personal)
+    }
+
     /// The whole result as JSON text, whatever its size.
     pub fn to_text(&self) -> String {
         [&self.opening(), self.data.as_deref().unwrap_or_default(), "}"].concat()

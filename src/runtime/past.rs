@@ -1,14 +1,18 @@
 //! The earlier writes that bear on a new one, and what a person is told of them.
 
+use serde_json::json;
+
 use super::api::{Segment, Tool};
+use super::approval::basis::Basis;
 use super::approval::words::fill;
 use super::approval::{CLIENT_PROMPT, Question};
 use super::call::Call;
-use super::store::audit::{Subject, format_time};
+use super::store::audit::Subject;
 use super::store::doubts::{Doubt, Stage};
 use super::store::leases::Lease;
 use super::store::writes::{History, Sent};
 use super::store::{self, Approver, now};
+use super::text::local_time;
 
 const LATELY_MS: i64 = 24 * 3600 * 1000;
 const MAX_DOUBTS_SHOWN: usize = 5;
@@ -54,10 +58,10 @@ impl Past {
 
     /// A yes from before the same call went out is no yes to making it twice. One from before a doubt is void, even
     /// when that doubt has ended.
-    pub fn bind(&self, state: &str) -> String {
-        let same_call = self.same_call.as_ref().map_or(0, |sent| sent.id);
-        let doubt = self.doubts.iter().rfind(|doubt| doubt.stage != Stage::Seen).map_or(0, |doubt| doubt.write);
-        format!("{state}/{same_call}/{doubt}")
+    pub fn add_to(&self, basis: &mut Basis) {
+        let same_call = self.same_call.as_ref().map(|sent| sent.id);
+        let doubt = self.doubts.iter().rfind(|doubt| doubt.stage != Stage::Seen).map(|doubt| doubt.write);
+        basis.add("history", &json!([same_call, doubt]), None);
     }
 
     /// What the new write leaves behind it. A yes at the client's own prompt was given without the warning.
@@ -66,26 +70,27 @@ impl Past {
         self.at(Stage::Seen).chain(self.at(Stage::Open).filter(|_| saw_warning)).collect()
     }
 
+    /// Nothing is graver than a write that may still land, so those come first.
     pub fn warn(&self, question: &mut Question, has_secrets: bool, is_asked_again: bool) {
-        let words = question.language.words();
+        let (words, mut warnings) = (question.language.words(), Vec::new());
         let caveat = if has_secrets { words.secrets_aside } else { "" };
         let unsettled = self.same_call.as_ref().filter(|sent| sent.is_unsettled());
         if let Some(sent) = unsettled {
-            question.warnings.push(fill(words.never_settled, &[&format_time(sent.time)]) + caveat);
+            warnings.push(fill(words.never_settled, &[&local_time(sent.time)]) + caveat);
         }
         // Whoever said yes before a doubt arose has not seen its warning, even if someone else has.
         let is_news = |doubt: &&Doubt| doubt.stage == Stage::Open || doubt.stage == Stage::Ended && is_asked_again;
         let others = self.doubts.iter().rev().filter(|doubt| unsettled.is_none_or(|same| same.id != doubt.write));
         for doubt in others.filter(is_news).take(MAX_DOUBTS_SHOWN) {
-            question.warnings.push(fill(words.target_in_doubt, &[&doubt.tool, &format_time(doubt.time)]));
+            warnings.push(fill(words.target_in_doubt, &[&doubt.tool, &local_time(doubt.time)]));
         }
-        if let Some(sent) = self.same_call.as_ref().filter(|sent| !sent.is_unsettled() && now() - sent.time < LATELY_MS)
-        {
-            question.warnings.push(fill(words.sent_before, &[&format_time(sent.time), &sent.status]) + caveat);
-        }
-        if is_asked_again {
-            question.warnings.push(words.asked_again.into());
-        }
+        let lately = self.same_call.as_ref().filter(|sent| !sent.is_unsettled() && now() - sent.time < LATELY_MS);
+        let repeat =
+            lately.map(|sent| fill(words.sent_before, &[&local_time(sent.time), words.term(&sent.status)]) + caveat);
+        question.amend(|question| {
+            question.warnings.splice(..0, warnings.clone());
+            question.warnings.extend(repeat.clone());
+        });
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::api::{FieldPath, Tool};
+use super::api::{FieldPath, Reach, Shape, Tool};
 use super::arguments::{self, Arguments, Object};
 use super::backend::{Backend, Purpose, Reply, Request};
 use super::budget::Budget;
@@ -15,7 +15,13 @@ use super::paging::{MAX_PAGES, Next, Page};
 use super::rules::Findings;
 use super::scope::Source;
 
-pub async fn run(backend: &Backend, tool: &'static Tool, given: &Value, budget: Budget) -> Outcome {
+pub async fn run(
+    backend: &Backend,
+    tool: &'static Tool,
+    given: &Value,
+    budget: Budget,
+    hides_personal: bool,
+) -> Outcome {
     let (given, view) = match given.as_object().filter(|given| tool.rows.is_some() && given.contains_key("view")) {
         Some(given) => {
             let mut given = given.clone();
@@ -33,25 +39,36 @@ pub async fn run(backend: &Backend, tool: &'static Tool, given: &Value, budget: 
         }
     };
     let mut facts = Facts::new(backend, tool, &arguments);
-    let outcome = fetch(&mut facts, &arguments, view, budget).await.unwrap_or_else(|outcome| outcome);
-    outcome.masked(&facts.masker())
+    let outcome = fetch(&mut facts, &arguments, view, budget, hides_personal)
+        .await
+        .unwrap_or_else(|outcome| if hides_personal { outcome.masked(&facts.personal) } else { outcome });
+    outcome.masked(&facts.masker_for_results())
 }
 
-async fn fetch(facts: &mut Facts<'_>, arguments: &Arguments, view: View, budget: Budget) -> Result<Outcome, Outcome> {
+async fn fetch(
+    facts: &mut Facts<'_>,
+    arguments: &Arguments,
+    view: View,
+    budget: Budget,
+    hides_personal: bool,
+) -> Result<Outcome, Outcome> {
     let mut findings = Findings::new(facts.tool.rules);
     facts.judge(&mut findings).await?;
-    let request = facts.request(arguments, Object::new()).await?;
+    let request = facts.request(arguments).await?;
     let mut reply = facts.backend.send(&request, Purpose::Read, &facts.secrets).await?;
-    let outcome = Outcome::new(Status::Ok).warn(&findings.warnings);
+    let mut outcome = Outcome::new(Status::Ok).warn(&findings.warnings);
+    if hides_personal {
+        outcome = outcome.masked(&facts.personal);
+    }
     let (Some(path), Some(Value::Object(arguments))) = (facts.tool.rows, facts.scope.take(Source::Given)) else {
-        return Ok(facts.with_reply(outcome, reply));
+        return Ok(facts.with_reply(outcome, reply, hides_personal));
     };
     let mut page = Page::of(facts.tool, &arguments, &reply);
     if let Some(page) = page.as_mut().filter(|page| matches!(page.named, Some(Next::Link(_)))) {
         let links = Links { facts, request, arguments: &arguments, path };
         Box::pin(links.follow(&mut reply, page, &view, budget)).await;
     }
-    Ok(List { path, view, page, arguments: &arguments }.show(facts.with_reply(outcome, reply), budget))
+    Ok(List { path, view, page, arguments: &arguments }.show(facts.with_reply(outcome, reply, hides_personal), budget))
 }
 
 /// A caller cannot ask for a page that no arguments spell, so such pages count as one long page.
@@ -108,15 +125,22 @@ impl Links<'_> {
 
 impl Facts<'_> {
     /// Makes the tool's reply the outcome's data, masked.
-    pub(super) fn with_reply(&mut self, mut outcome: Outcome, reply: Reply) -> Outcome {
+    pub(super) fn with_reply(&mut self, mut outcome: Outcome, reply: Reply, hides_personal: bool) -> Outcome {
         let Reply { mut data, attachment, has_bad_bytes, .. } = reply;
-        if let Some(shape) = self.tool.returns.filter(|_| self.tool.returns_secrets) {
-            data = self.secrets.declared(shape, &data);
+        let Tool { returns_secrets, returns_personal, .. } = *self.tool;
+        let shape = self.tool.returns.unwrap_or(&Shape::Json);
+        if returns_secrets != Reach::Nothing {
+            data = self.secrets.hide_declared_secrets(shape, returns_secrets, &data);
         }
+        if hides_personal && returns_personal != Reach::Nothing {
+            data = self.personal.hide_declared_personal(shape, returns_personal, &data);
+        }
+        let masker =
+            if hides_personal { self.masker_for_results().with(&self.personal) } else { self.masker_for_results() };
         if has_bad_bytes {
             let error = "Some bytes of the reply are not text in its character set. Each is shown as \u{fffd}.";
             outcome = outcome.warn(&[Violation::new("garbled", error, "Do not rely on such text, or send it back.")]);
         }
-        Outcome { data: Some(self.masker().json(data)), attachments: attachment.into_iter().collect(), ..outcome }
+        Outcome { data: Some(masker.json(data)), attachments: attachment.into_iter().collect(), ..outcome }
     }
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::mask::Masker;
+
 pub type Eval<T> = Result<T, Fault>;
 
 /// Why an expression has no value.
@@ -40,6 +42,8 @@ impl Source {
 #[derive(Clone, Default)]
 pub struct Scope {
     values: Vec<(Source, Value)>,
+    /// For the values that a message quotes. The words around them are the spec's own, and are never masked.
+    pub masker: Masker,
 }
 
 impl Scope {

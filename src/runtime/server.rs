@@ -137,7 +137,7 @@ impl Server {
             Err(throttled) => return Some(throttled.into()),
         };
         if let Some(tool) = self.catalog.open_read(name, caller) {
-            return Some(self.read(tool, arguments).await.into());
+            return Some(self.read(caller, tool, arguments).await.into());
         }
         if !self.catalog.knows(name, self, caller) {
             return None;
@@ -168,6 +168,7 @@ impl Server {
             read_only: false,
             toolsets: None,
             may_confirm: true,
+            hides_personal: self.config.hides_personal,
         })
     }
 
@@ -218,9 +219,9 @@ impl Server {
         self.backend.as_ref().map(Backend::masker).unwrap_or_default()
     }
 
-    async fn read(self: &Arc<Self>, tool: &'static super::api::Tool, arguments: Value) -> Outcome {
+    async fn read(self: &Arc<Self>, caller: &Caller, tool: &'static super::api::Tool, arguments: Value) -> Outcome {
         let outcome = match &self.backend {
-            Ok(backend) => read::run(backend, tool, &arguments, self.config.budget).await,
+            Ok(backend) => read::run(backend, tool, &arguments, self.config.budget, caller.hides_personal).await,
             Err(error) => return not_set_up(error),
         };
         self.review_doubts(tool, &arguments, &outcome).await;
@@ -248,7 +249,9 @@ impl Call {
             return Some(throttled.into());
         }
         Some(match (target, &server.backend) {
-            (Target::Spec(tool), _) if tool.effect == Effect::Read => server.read(tool, arguments).await.into(),
+            (Target::Spec(tool), _) if tool.effect == Effect::Read => {
+                server.read(&self.caller, tool, arguments).await.into()
+            }
             (Target::Spec(tool), Ok(backend)) => write::run(self, backend, tool, &arguments).await,
             (Target::Spec(_), Err(error)) => not_set_up(error).into(),
             (Target::Mounted(mounted, tool), _) => mount::run(self, mounted, &tool, arguments).await,

@@ -63,6 +63,24 @@ pub fn collect_scalars(value: &Value, out: &mut Vec<String>) {
     }
 }
 
+/// The digits of a number in groups of three. `None` if the text is no number.
+pub fn with_separators(text: &str) -> Option<String> {
+    let number: serde_json::Number = text.parse().ok()?;
+    let digits = match text.contains(['e', 'E']) {
+        true => super::decimal::Decimal::of(&number).to_integer()?.to_string(),
+        false => text.to_owned(),
+    };
+    let (start, end) = (usize::from(digits.starts_with('-')), digits.find('.').unwrap_or(digits.len()));
+    let groups: Vec<_> = digits.as_bytes()[start..end].rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    Some([&digits[..start], &groups.join(","), &digits[end..]].concat())
+}
+
+/// In this machine's time zone, for a person.
+pub fn local_time(milliseconds: i64) -> String {
+    let time = jiff::Timestamp::from_millisecond(milliseconds).unwrap_or_default();
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %:z").to_string()
+}
+
 pub fn sha256(bytes: &[u8]) -> String {
     hex(ring::digest::digest(&ring::digest::SHA256, bytes).as_ref())
 }

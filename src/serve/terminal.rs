@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures::future::BoxFuture;
 
 use crate::runtime::approval::{Answer, Asker, Question, TERMINAL};
-use crate::runtime::store::requests::Verdict;
+use crate::runtime::store::moves::Verdict;
 
 pub struct Terminal;
 

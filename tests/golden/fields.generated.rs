@@ -27,6 +27,7 @@ pub static API: Api = Api {
         },
         not_found_in_any_body: false,
         masked: &[],
+        volatile: &[],
         env: &[],
     },
     toolsets: &[
@@ -70,9 +71,10 @@ mod tool_scalars {
         rules: &[],
         lookups: &[],
         returns: None,
-        returns_secrets: false,
+        returns_secrets: Reach::Nothing,
         rows: None,
-        takes_secrets: false,
+        returns_personal: Reach::Nothing,
+        takes_private: false,
         paging: None,
         record: Record::NONE,
         write: None,
@@ -96,6 +98,10 @@ mod tool_scalars {
         const FIELDS: &[Field] = &[
             Field {
                 place: Place::Body,
+                caption: Caption {
+                    label: Some("The page"),
+                    is_amount: false,
+                },
                 limits: &[Limit::Minimum("1"), Limit::Maximum("9")],
                 ..Field::new("page")
             },
@@ -108,6 +114,10 @@ mod tool_scalars {
             Field {
                 place: Place::Body,
                 optional: true,
+                caption: Caption {
+                    label: None,
+                    is_amount: true,
+                },
                 limits: &[Limit::ExclusiveMinimum("0"), Limit::ExclusiveMaximum("1")],
                 ..Field::new("ratio")
             },
@@ -115,6 +125,10 @@ mod tool_scalars {
                 place: Place::Body,
                 optional: true,
                 nullable: true,
+                caption: Caption {
+                    label: None,
+                    is_amount: true,
+                },
                 limits: &[Limit::MultipleOf("0.25")],
                 ..Field::new("price")
             },
@@ -242,9 +256,10 @@ mod tool_collections {
         rules: &[],
         lookups: &[],
         returns: None,
-        returns_secrets: false,
+        returns_secrets: Reach::Nothing,
         rows: None,
-        takes_secrets: false,
+        returns_personal: Reach::Nothing,
+        takes_private: false,
         paging: None,
         record: Record::NONE,
         write: None,
@@ -361,9 +376,10 @@ mod tool_recursive {
         rules: &[],
         lookups: &[],
         returns: None,
-        returns_secrets: false,
+        returns_secrets: Reach::Nothing,
         rows: None,
-        takes_secrets: false,
+        returns_personal: Reach::Nothing,
+        takes_private: false,
         paging: None,
         record: Record::NONE,
         write: None,

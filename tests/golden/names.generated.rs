@@ -55,6 +55,7 @@ pub static API: Api = Api {
         },
         not_found_in_any_body: false,
         masked: &[],
+        volatile: &[],
         env: &[],
     },
     toolsets: &[
@@ -103,9 +104,10 @@ mod tool_type {
         rules: &[],
         lookups: &[],
         returns: Some(&shapes::NameShape),
-        returns_secrets: true,
+        returns_secrets: Reach::Parts,
         rows: None,
-        takes_secrets: false,
+        returns_personal: Reach::Nothing,
+        takes_private: false,
         paging: None,
         record: Record::NONE,
         write: None,
@@ -241,9 +243,11 @@ mod tool_type2 {
                 error: |scope| {
                     Term::list([
                             Term::of("{literal} "),
-                            Term::of("}"),
+                            Term::of("}").quoted(scope),
                             Term::of(" "),
-                            Term::read(scope, Source::Lookup("scope")).field("名称"),
+                            Term::read(scope, Source::Lookup("scope"))
+                                .field("名称")
+                                .quoted(scope),
                         ])
                         .joined()
                         .into_string()
@@ -258,13 +262,15 @@ mod tool_type2 {
                     tool: &tool_types::TOOL,
                     args: &[],
                     find: None,
+                    used: &["名称"],
                 },
             ),
         ],
         returns: None,
-        returns_secrets: false,
+        returns_secrets: Reach::Nothing,
         rows: None,
-        takes_secrets: false,
+        returns_personal: Reach::Nothing,
+        takes_private: false,
         paging: None,
         record: Record::NONE,
         write: None,
@@ -315,9 +321,10 @@ mod tool_types {
         rules: &[],
         lookups: &[],
         returns: Some(&shapes::NameShape),
-        returns_secrets: true,
+        returns_secrets: Reach::Parts,
         rows: None,
-        takes_secrets: false,
+        returns_personal: Reach::Nothing,
+        takes_private: false,
         paging: None,
         record: Record::NONE,
         write: None,
@@ -476,6 +483,8 @@ mod shapes {
                 optional: false,
                 read_only: false,
                 secret: false,
+                personal: false,
+                caption: Caption::NONE,
             },
             Member {
                 name: "200",
@@ -483,6 +492,8 @@ mod shapes {
                 optional: false,
                 read_only: false,
                 secret: true,
+                personal: false,
+                caption: Caption::NONE,
             },
             Member {
                 name: "tool",
@@ -490,6 +501,8 @@ mod shapes {
                 optional: false,
                 read_only: false,
                 secret: false,
+                personal: false,
+                caption: Caption::NONE,
             },
         ],
     );
@@ -502,6 +515,8 @@ mod shapes {
                 optional: true,
                 read_only: false,
                 secret: true,
+                personal: false,
+                caption: Caption::NONE,
             },
             Member {
                 name: "tool",
@@ -509,6 +524,8 @@ mod shapes {
                 optional: true,
                 read_only: false,
                 secret: false,
+                personal: false,
+                caption: Caption::NONE,
             },
         ],
     );

@@ -101,6 +101,7 @@ pub static API: Api = Api {
         },
         not_found_in_any_body: false,
         masked: &[],
+        volatile: &[&["meta", "updatedAt"]],
         env: &[("REGION", Some("eu"))],
     },
     toolsets: &[
@@ -167,9 +168,10 @@ mod tool_list_items {
         rules: &[],
         lookups: &[],
         returns: Some(&shapes::ListItemsReplyShape),
-        returns_secrets: false,
+        returns_secrets: Reach::Nothing,
         rows: Some(&["items"]),
-        takes_secrets: false,
+        returns_personal: Reach::Nothing,
+        takes_private: false,
         paging: Some(Paging {
             step: Step::Cursor {
                 param: "cursor",
@@ -182,6 +184,7 @@ mod tool_list_items {
             kind: "/items/",
             is_named: true,
             key: Some(&["name"]),
+            secret_fields: &["password"],
         },
         write: None,
         examples: &[],
@@ -249,14 +252,16 @@ mod tool_get_item {
         rules: &[],
         lookups: &[],
         returns: Some(&shapes::ItemShape),
-        returns_secrets: false,
+        returns_secrets: Reach::Nothing,
         rows: None,
-        takes_secrets: false,
+        returns_personal: Reach::Nothing,
+        takes_private: false,
         paging: None,
         record: Record {
             kind: "/items/",
             is_named: true,
             key: Some(&["name"]),
+            secret_fields: &["password"],
         },
         write: None,
         examples: &[],
@@ -342,22 +347,25 @@ mod tool_edit_item {
                 error: |scope| {
                     Term::list([
                             Term::call(
-                                "label",
-                                &[
-                                    Term::read(scope, Source::Merged).field("tags"),
-                                    Term::of(true),
-                                ],
-                                |operands| Ok(
-                                    Term::of(
-                                        functions::label(
-                                            operands[0].as_value()?,
-                                            operands[1].as_bool()?,
+                                    "label",
+                                    &[
+                                        Term::read(scope, Source::Merged).field("tags"),
+                                        Term::of(true),
+                                    ],
+                                    |operands| Ok(
+                                        Term::of(
+                                            functions::label(
+                                                operands[0].as_value()?,
+                                                operands[1].as_bool()?,
+                                            ),
                                         ),
                                     ),
-                                ),
-                            ),
+                                )
+                                .quoted(scope),
                             Term::of(" costs "),
-                            Term::read(scope, Source::Merged).field("price"),
+                            Term::read(scope, Source::Merged)
+                                .field("price")
+                                .quoted(scope),
                             Term::of("."),
                         ])
                         .joined()
@@ -382,14 +390,16 @@ mod tool_edit_item {
         ],
         lookups: &[],
         returns: None,
-        returns_secrets: false,
+        returns_secrets: Reach::Nothing,
         rows: None,
-        takes_secrets: false,
+        returns_personal: Reach::Nothing,
+        takes_private: false,
         paging: None,
         record: Record {
             kind: "/items/",
             is_named: true,
             key: Some(&["name"]),
+            secret_fields: &["password"],
         },
         write: Some(
             &Write {
@@ -405,6 +415,7 @@ mod tool_edit_item {
                             ),
                         ],
                         find: None,
+                        used: &["tags", "name", "unit_price"],
                     },
                     after: Some(
                         &[
@@ -508,6 +519,10 @@ mod tool_edit_item {
                 wire: "unit_price",
                 place: Place::Body,
                 optional: true,
+                caption: Caption {
+                    label: None,
+                    is_amount: true,
+                },
                 ..Field::new("price")
             },
             Field {
@@ -572,14 +587,16 @@ mod tool_delete_item {
         rules: &[],
         lookups: &[],
         returns: None,
-        returns_secrets: false,
+        returns_secrets: Reach::Nothing,
         rows: None,
-        takes_secrets: false,
+        returns_personal: Reach::Nothing,
+        takes_private: false,
         paging: None,
         record: Record {
             kind: "/items/",
             is_named: true,
             key: Some(&["name"]),
+            secret_fields: &["password"],
         },
         write: Some(
             &Write {
@@ -593,6 +610,7 @@ mod tool_delete_item {
                                 .equals(Term::read(scope, Source::Given).field("name"))
                                 .as_bool()
                         }),
+                        used: &["name"],
                     },
                     after: None,
                     creates: false,
@@ -625,7 +643,8 @@ mod tool_delete_item {
                                 .choose(
                                     || Term::read(scope, Source::Before).field("name"),
                                     || Term::of("nothing"),
-                                ),
+                                )
+                                .quoted(scope),
                         ])
                         .joined()
                         .into_string()
@@ -687,14 +706,16 @@ mod tool_upload {
         rules: &[],
         lookups: &[],
         returns: Some(&shapes::UploadReplyShape),
-        returns_secrets: false,
+        returns_secrets: Reach::Nothing,
         rows: None,
-        takes_secrets: true,
+        returns_personal: Reach::Nothing,
+        takes_private: true,
         paging: None,
         record: Record {
             kind: "/items/",
             is_named: true,
             key: Some(&["name"]),
+            secret_fields: &["password"],
         },
         write: Some(
             &Write {
@@ -710,6 +731,7 @@ mod tool_upload {
                             ),
                         ],
                         find: None,
+                        used: &["unit_price", "name"],
                     },
                     after: None,
                     creates: true,
@@ -809,6 +831,8 @@ mod shapes {
                 optional: false,
                 read_only: false,
                 secret: false,
+                personal: false,
+                caption: Caption::NONE,
             },
             Member {
                 name: "unit_price",
@@ -816,6 +840,11 @@ mod shapes {
                 optional: false,
                 read_only: false,
                 secret: false,
+                personal: false,
+                caption: Caption {
+                    label: None,
+                    is_amount: true,
+                },
             },
             Member {
                 name: "tags",
@@ -823,6 +852,8 @@ mod shapes {
                 optional: false,
                 read_only: false,
                 secret: false,
+                personal: false,
+                caption: Caption::NONE,
             },
         ],
     );
@@ -835,6 +866,8 @@ mod shapes {
                 optional: false,
                 read_only: false,
                 secret: false,
+                personal: false,
+                caption: Caption::NONE,
             },
             Member {
                 name: "next",
@@ -842,6 +875,8 @@ mod shapes {
                 optional: false,
                 read_only: false,
                 secret: false,
+                personal: false,
+                caption: Caption::NONE,
             },
         ],
     );
@@ -854,6 +889,8 @@ mod shapes {
                 optional: false,
                 read_only: false,
                 secret: false,
+                personal: false,
+                caption: Caption::NONE,
             },
         ],
     );

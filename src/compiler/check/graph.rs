@@ -10,15 +10,20 @@ const MAX_CHAIN: usize = 500;
 pub fn analyse(types: &mut Types, arguments: impl Iterator<Item = TypeId>, report: &Report) {
     let uses: Vec<Vec<TypeId>> = types.0.iter().map(|definition| targets(definition.parts())).collect();
     let users = reversed(&uses);
-    let is_marked = |ty: &Type, flags: &[bool]| {
-        ty.layers().any(|layer| layer.secret) || ty.definition().is_some_and(|id| flags[id])
+    // Whether a definition has a mark as a whole, through an alternative, and whether it holds one anywhere.
+    let spread = |has_mark: fn(&Type) -> bool| {
+        let is_marked =
+            |ty: &Type, flags: &[bool]| ty.layers().any(has_mark) || ty.definition().is_some_and(|id| flags[id]);
+        let whole = least_fixpoint(types, &users, |it, flags| it.alternatives().iter().any(|ty| is_marked(ty, flags)));
+        (whole, least_fixpoint(types, &users, |it, flags| it.parts().iter().any(|ty| is_marked(ty, flags))))
     };
-    let is_secret = least_fixpoint(types, &users, |it, flags| it.alternatives().iter().any(|ty| is_marked(ty, flags)));
-    let holds_secret = least_fixpoint(types, &users, |it, flags| it.parts().iter().any(|ty| is_marked(ty, flags)));
+    let (is_secret, holds_secret) = spread(|ty| ty.secret);
+    let (is_personal, holds_personal) = spread(|ty| ty.personal);
     let offered: Vec<Vec<TypeId>> = types.0.iter().map(|definition| targets(definition.offered_parts())).collect();
     let is_recursive = on_cycles(&offered);
     for (id, definition) in types.0.iter_mut().enumerate() {
         (definition.is_secret, definition.holds_secret) = (is_secret[id], holds_secret[id]);
+        (definition.is_personal, definition.holds_personal) = (is_personal[id], holds_personal[id]);
         definition.is_recursive = is_recursive[id];
     }
 

@@ -1,12 +1,11 @@
 //! Which tools read the same kind of record, and which field tells one such record from another.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Context;
 use super::reads;
-use crate::compiler::ir::{
-    Expr, FieldPath, Kind, Read, Record, Route, Segment, State, Tool, Type, TypeId, Variable, Verification,
-};
+use crate::compiler::ir::{Expr, FieldPath, Kind, Read, Record, Route, Segment, State, Tool, Type, TypeId, Variable};
+use crate::model::sounds_secret;
 
 /// Fills in the `record` of each tool that is a state or has one, and of each read of the same kind.
 pub fn assign(tools: &mut [Tool], context: &Context) {
@@ -17,28 +16,51 @@ pub fn assign(tools: &mut [Tool], context: &Context) {
 
     // One kind has a key only if every state of that kind leads to the same.
     let mut keys: HashMap<&str, HashSet<Option<FieldPath>>> = HashMap::new();
-    for State { read, creates, .. } in tools.iter().filter_map(state_of) {
+    for State { read, creates, .. } in tools.iter().filter_map(Tool::state) {
         let keys = keys.entry(&kinds[read.tool]).or_default();
         if !creates {
             keys.insert(key(read, &tools[read.tool], types[read.tool].as_ref(), &declared_keys, context));
         }
     }
+    // What one tool sets as a secret is one in every record of that kind. So is a password's namesake elsewhere.
+    let mut secrets: HashMap<Option<&str>, BTreeSet<&str>> = HashMap::new();
+    for (tool, signature) in tools.iter().zip(context.signatures.values()).filter(|(tool, _)| tool.write.is_some()) {
+        for param in context.types[signature.arguments].fields().filter(|param| context.types.is_secret(&param.ty)) {
+            if let Some(state) = tool.state() {
+                secrets.entry(Some(&kinds[state.read.tool])).or_default().insert(&param.wire);
+            }
+            if sounds_secret(&param.wire) {
+                secrets.entry(None).or_default().insert(&param.wire);
+            }
+        }
+    }
+    let secret_fields = |position: usize| {
+        let fields = types[position].iter().filter_map(Type::definition).flat_map(|id| context.types[id].fields());
+        let namesakes = fields
+            .map(|field| field.wire.as_str())
+            .filter(|name| secrets.get(&None).is_some_and(|all| all.contains(name)));
+        let of_kind = secrets.get(&Some(kinds[position].as_str())).into_iter().flatten().copied();
+        namesakes.chain(of_kind).collect::<BTreeSet<_>>().into_iter().map(Into::into).collect()
+    };
     let record_of = |position: usize| {
         let keys = keys.get(kinds[position].as_str())?;
         let key = keys.iter().next().filter(|_| keys.len() == 1).cloned().flatten();
-        Some(Record { kind: kinds[position].clone(), is_named: names[position].is_some(), key })
+        Some(Record {
+            kind: kinds[position].clone(),
+            is_named: names[position].is_some(),
+            key,
+            secret_fields: secret_fields(position),
+        })
     };
     for (position, tool) in tools.iter_mut().enumerate() {
-        tool.record = match state_of(tool) {
+        tool.record = match tool.state() {
             Some(state) => record_of(state.read.tool),
-            None if tool.write.is_some() => Some(Record { kind: tool.name.clone(), is_named: true, key: None }),
+            None if tool.write.is_some() => {
+                Some(Record { kind: tool.name.clone(), is_named: true, key: None, secret_fields: Vec::new() })
+            }
             None => record_of(position),
         };
     }
-}
-
-fn state_of(tool: &Tool) -> Option<&State> {
-    if let Verification::ReadBack(state) = &tool.write.as_ref()?.verification { Some(state) } else { None }
 }
 
 fn declared_keys(context: &Context) -> HashMap<TypeId, FieldPath> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::tool::Site;
-use crate::compiler::expression::Scope;
+use crate::compiler::expression::{Reader, Scope};
 use crate::compiler::ir::{Effect, Level, ListRule, Rule, Test};
 use crate::compiler::syntax;
 use crate::compiler::yaml::Node;
@@ -61,7 +61,7 @@ fn rule<'a>(site: &Site<'a>, rule: &syntax::Rule, at: &Node, scope: &Scope<'a>) 
             return None;
         }
     };
-    let message = |key, text: &str| scope.message(text.trim(), at.get(key).span);
+    let message = |key, text: &str| scope.message(text.trim(), at.get(key).span, Reader::Model);
     let (error, fix) = (message("error", &rule.error), message("fix", &rule.fix));
     Some(Rule { id: rule.id.clone(), level: rule.level, when, test, error, fix })
 }

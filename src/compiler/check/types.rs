@@ -99,6 +99,7 @@ impl<'a> Lowering<'a> {
         ty.optional |= details.optional;
         ty.nullable |= details.nullable;
         ty.secret |= details.secret;
+        ty.personal |= details.personal;
         ty.read_only |= details.read_only;
         ty.description = details.description.as_deref().map(|text| text.trim().into()).or(ty.description);
         ty.default = details.default.as_ref().map(|default| json(default).into()).or(ty.default);
@@ -119,6 +120,8 @@ impl<'a> Lowering<'a> {
             is_recursive: false,
             is_secret: false,
             holds_secret: false,
+            is_personal: false,
+            holds_personal: false,
         });
         self.types.0.len() - 1
     }

@@ -6,15 +6,17 @@ use super::backend::{dotted, duration};
 use super::tool::Site;
 use super::{expect, reads};
 use crate::compiler::diagnostics::{Report, quoted};
-use crate::compiler::expression::{Binding, Scope, Usage};
+use crate::compiler::expression::{Binding, Reader, Scope, Usage};
 use crate::compiler::ir::{
     Effect, Entries, Entry, Expect, Expectation, Expr, Kind, Merge, Place, Read, Rotation, State, Type, Undo, Variable,
     Verification, Wanted, Write,
 };
 use crate::compiler::syntax;
+use crate::compiler::yaml::Node;
 
 const WRITE_KEYS: [&str; 9] =
     ["state", "expect", "undo", "merge", "summary", "volatile", "watch", "unverifiable", "rotates"];
+const MAX_SUMMARIES: usize = 16;
 const USUAL_SETTLE: Duration = Duration::from_secs(1);
 
 /// What `state` reads.
@@ -72,7 +74,8 @@ pub fn check<'a>(site: &Site<'a>, target: Target, scope: &Scope<'a>) -> Option<W
     }
     check_demands(site);
     tool.merge.iter().for_each(|merge| check_merge(site, *merge, &target));
-    let summary = tool.summary.as_ref().map(|text| scope.message(text.trim(), at.get("summary").span));
+    let summary =
+        tool.summary.as_ref().and_then(|summary| self::summary(summary, at.get("summary"), scope, context.report));
     let answered = scope.with("reply", site.reply());
     let rotates = tool.rotates.iter().map(|(name, rotation)| self::rotation(site, name, rotation, &answered)).collect();
 
@@ -92,6 +95,35 @@ pub fn check<'a>(site: &Site<'a>, target: Target, scope: &Scope<'a>) -> Option<W
         None => Verification::Impossible(tool.unverifiable.as_deref()?.trim().into()),
     };
     Some(Write { verification, undo, merge: tool.merge, summary, rotates })
+}
+
+fn summary(summary: &syntax::Summary, at: &Node, scope: &Scope, report: &Report) -> Option<Expr> {
+    let cases = match summary {
+        syntax::Summary::Text(text) => return Some(scope.message(text.trim(), at.span, Reader::Person)),
+        syntax::Summary::Cases(cases) => cases,
+    };
+    let is_in_order =
+        cases.split_last().is_some_and(|(last, rest)| last.when.is_none() && rest.iter().all(|it| it.when.is_some()));
+    if !is_in_order || cases.len() > MAX_SUMMARIES {
+        let hint = format!("list up to {MAX_SUMMARIES} cases, each with a `when` except the last");
+        report.error(at.key, "these cases do not give one summary for every call", hint);
+        return None;
+    }
+    let mut otherwise = None;
+    for (index, case) in cases.iter().enumerate().rev() {
+        let at = at.item(index);
+        let when = case.when.as_ref().map(|when| scope.condition(&when.0, at.get("when").span));
+        let text = when.as_ref().map_or(scope, |when| &when.holds).message(
+            case.text.trim(),
+            at.get("text").span,
+            Reader::Person,
+        );
+        otherwise = Some(match when.zip(otherwise) {
+            Some((when, otherwise)) => Expr::Lazy(when.condition.expr.into(), "choose", vec![text, otherwise]),
+            None => text,
+        });
+    }
+    otherwise
 }
 
 fn check_demands(Site { tool, at, context, .. }: &Site) {

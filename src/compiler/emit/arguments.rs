@@ -6,7 +6,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use serde_json::Value;
 
-use super::{ident, number, slice, variant};
+use super::{caption, ident, number, slice, variant};
 use crate::compiler::ir::{Api, Body, Definition, Field, Kind, Limit, Place, Type, Types, plain};
 use crate::compiler::names::Names;
 
@@ -136,6 +136,8 @@ pub fn field(field: &Field, types: &Types) -> TokenStream {
         ty.nullable.then(|| quote!(nullable: true)),
         types.is_secret(ty).then(|| quote!(secret: true)),
         (!types.is_secret(ty) && types.holds_secret(ty)).then(|| quote!(has_secret_part: true)),
+        types.is_personal(ty).then(|| quote!(personal: true)),
+        caption(name, ty).filter(|_| field.place != Place::Nested).map(|caption| quote!(caption: #caption)),
         default.map(|default| quote!(default: Some(#default))),
         (!limits.is_empty()).then(|| quote!(limits: &[#(#limits),*])),
         field.separator.as_ref().map(|separator| quote!(separator: Some(#separator))),

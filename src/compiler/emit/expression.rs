@@ -28,7 +28,7 @@ pub fn entries(entries: &Entries) -> TokenStream {
 }
 
 fn closure(expr: &Expr, finish: &str) -> TokenStream {
-    let uses_scope = expr.nodes().iter().any(|node| matches!(node, Expr::Variable(_)));
+    let uses_scope = expr.nodes().iter().any(|node| matches!(node, Expr::Variable(_) | Expr::Quoted { .. }));
     let (scope, term, finish) = (if uses_scope { quote!(scope) } else { quote!(_) }, term(expr), ident(finish));
     quote!(|#scope| #term.#finish())
 }
@@ -59,6 +59,9 @@ fn term(expr: &Expr) -> TokenStream {
         Expr::Field(operand, name) => call(operand, "field", vec![quote!(#name)]),
         Expr::OptionalField(operand, name) => call(operand, "optional_field", vec![quote!(#name)]),
         Expr::Matches(operand, regex) => call(operand, "matches", vec![quote!(#regex)]),
+        Expr::Quoted { value, is_amount } => {
+            call(value, if *is_amount { "quoted_amount" } else { "quoted" }, vec![quote!(scope)])
+        }
         Expr::List(items) => {
             let items = terms(items);
             quote!(Term::list([#(#items),*]))

@@ -14,7 +14,8 @@ use std::time::Duration;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
-use super::ir::{Api, Language, Toolset};
+use super::caption;
+use super::ir::{Api, Language, Toolset, Type};
 use super::names::Names;
 
 pub fn api(api: &Api) -> String {
@@ -82,6 +83,13 @@ fn ident(name: &str) -> Ident {
 /// The variant of the same name in the runtime's twin of an enum.
 fn variant(value: &impl Debug) -> Ident {
     ident(&format!("{value:?}"))
+}
+
+/// `None` if the field is shown as it is.
+fn caption(name: &str, ty: &Type) -> Option<TokenStream> {
+    let (label, is_amount) = (caption::label(ty), caption::is_amount(name, ty));
+    let tokens = option(label);
+    (label.is_some() || is_amount).then(|| quote!(Caption { label: #tokens, is_amount: #is_amount }))
 }
 
 fn option(value: Option<impl ToTokens>) -> TokenStream {

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::slice;
+use super::{caption, slice};
 use crate::compiler::ir::{Api, Body, Definition, Field, Kind, Type, TypeId, Types, plain};
 
 /// Every definition that some tool's reply holds.
@@ -26,7 +26,7 @@ pub fn shared(api: &Api) -> TokenStream {
 }
 
 fn parts(definition: &Definition) -> Vec<&Type> {
-    if definition.alternatives().is_empty() || definition.holds_secret { definition.parts() } else { Vec::new() }
+    if definition.alternatives().is_empty() || definition.holds_private() { definition.parts() } else { Vec::new() }
 }
 
 fn name(definition: &Definition) -> Ident {
@@ -54,22 +54,26 @@ fn object<'a>(fields: impl Iterator<Item = &'a Field>, all_optional: bool, types
     let members = slice(fields.map(|Field { wire, ty, .. }| {
         let (shape, read_only, secret) = (shape(ty, types), ty.read_only, types.is_secret(ty));
         let optional = all_optional || ty.optional || ty.nullable;
-        quote!(Member { name: #wire, shape: #shape, optional: #optional, read_only: #read_only, secret: #secret })
+        let (personal, caption) = (types.is_personal(ty), caption(wire, ty).unwrap_or(quote!(Caption::NONE)));
+        quote!(Member {
+            name: #wire, shape: #shape, optional: #optional, read_only: #read_only, secret: #secret, personal: #personal,
+            caption: #caption,
+        })
     }));
     quote!(Shape::Object(#members))
 }
 
-/// A union may be anything. If it holds secrets, its shape is whatever leads to them, so that they are masked.
+/// A union may be anything. If it holds secrets or personal data, its shape is whatever leads to them.
 fn union(id: TypeId, types: &Types) -> TokenStream {
-    if !types[id].holds_secret {
+    if !types[id].holds_private() {
         return quote!(Shape::Json);
     }
     let forms: Vec<&Type> = (types.reachable([id].into_iter(), |it| it.alternatives().iter().collect()).into_iter())
         .flat_map(|id| types[id].alternatives())
-        .filter(|ty| types.holds_secret(ty))
+        .filter(|ty| types.holds_private(ty))
         .collect();
     let objects = forms.iter().filter_map(|ty| if let Kind::Object(id) = ty.kind { Some(&types[id]) } else { None });
-    let mut fields = objects.flat_map(Definition::fields).filter(|field| types.holds_secret(&field.ty)).peekable();
+    let mut fields = objects.flat_map(Definition::fields).filter(|field| types.holds_private(&field.ty)).peekable();
     match forms.iter().find_map(|ty| Some((&ty.kind, shape(ty.element()?, types)))) {
         _ if fields.peek().is_some() => object(fields, true, types),
         Some((Kind::Array(_), element)) => quote!(Shape::Array(#element)),

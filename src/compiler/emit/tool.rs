@@ -9,7 +9,7 @@ use super::expression::{condition, entries, entry, text};
 use super::{arguments, duration, ident, number, option, shapes, slice, variant};
 use crate::compiler::ir::{
     Api, Effect, Example, Expect, Expectation, Paging, Read, Record, Rotation, Route, Rule, Segment, State, Step, Test,
-    Tool, Undo, Variable, Verification, Wanted, Write,
+    Tool, Type, Types, Undo, Variable, Verification, Wanted, Write,
 };
 
 /// `modules` are those of all tools, by position.
@@ -27,14 +27,20 @@ pub fn module(tool: &Tool, api: &Api, modules: &[Ident]) -> TokenStream {
     }));
     let rules = slice(tool.rules.iter().map(rule));
     let lookups = slice(tool.lookups.iter().map(|(name, lookup)| {
-        let lookup = read(lookup, modules);
+        let lookup = read(lookup, &tool.fields_used(&Variable::Lookup(name.clone())), modules);
         quote!((#name, #lookup))
     }));
     let returns = option(tool.returns.as_ref().map(|ty| shapes::shape(ty, types)));
-    let returns_secrets = tool.returns.as_ref().is_some_and(|ty| types.holds_secret(ty));
-    let takes_secrets = types[tool.arguments].holds_secret;
+    let reach = |is: fn(&Types, &Type) -> bool, holds: fn(&Types, &Type) -> bool| match &tool.returns {
+        Some(ty) if is(types, ty) => quote!(Reach::Whole),
+        Some(ty) if holds(types, ty) => quote!(Reach::Parts),
+        _ => quote!(Reach::Nothing),
+    };
+    let returns_secrets = reach(Types::is_secret, Types::holds_secret);
+    let returns_personal = reach(Types::is_personal, Types::holds_personal);
+    let takes_private = types[tool.arguments].holds_private();
     let (rows, paging) = (option(tool.rows.as_ref().map(slice)), option(tool.paging.as_ref().map(paging)));
-    let write = option(tool.write.as_ref().map(|it| write(it, modules)));
+    let write = option(tool.write.as_ref().map(|it| write(it, tool, modules)));
     let record = tool.record.as_ref().map_or(quote!(Record::NONE), record);
     let examples = slice(tool.examples.iter().map(example));
     let arguments = arguments::definition(&ident("Args"), &types[tool.arguments], types);
@@ -45,15 +51,16 @@ pub fn module(tool: &Tool, api: &Api, modules: &[Ident]) -> TokenStream {
             schema: #schema, route: #route, fallback: #fallback, encoding: Encoding::#encoding,
             content_type: #content_type, params: Args::FIELDS, computed: #computed, decode: boxed::<Args>,
             rules: #rules, lookups: #lookups, returns: #returns, returns_secrets: #returns_secrets, rows: #rows,
-            takes_secrets: #takes_secrets, paging: #paging, record: #record, write: #write, examples: #examples,
+            returns_personal: #returns_personal, takes_private: #takes_private, paging: #paging, record: #record, write: #write, examples: #examples,
         };
         #arguments
     }
 }
 
-fn record(Record { kind, is_named, key }: &Record) -> TokenStream {
+fn record(Record { kind, is_named, key, secret_fields }: &Record) -> TokenStream {
     let key = option(key.as_ref().map(slice));
-    quote!(Record { kind: #kind, is_named: #is_named, key: #key })
+    let secret_fields = slice(secret_fields);
+    quote!(Record { kind: #kind, is_named: #is_named, key: #key, secret_fields: #secret_fields })
 }
 
 fn route(Route { method, path, root }: &Route) -> TokenStream {
@@ -94,16 +101,17 @@ fn rule(rule: &Rule) -> TokenStream {
     })
 }
 
-fn read(read: &Read, modules: &[Ident]) -> TokenStream {
+fn read(read: &Read, used: &IndexSet<&str>, modules: &[Ident]) -> TokenStream {
     let (module, args, find) = (&modules[read.tool], entries(&read.args), option(read.find.as_ref().map(condition)));
-    quote!(Read { tool: &#module::TOOL, args: #args, find: #find })
+    let used = slice(used);
+    quote!(Read { tool: &#module::TOOL, args: #args, find: #find, used: #used })
 }
 
-fn write(write: &Write, modules: &[Ident]) -> TokenStream {
+fn write(write: &Write, tool: &Tool, modules: &[Ident]) -> TokenStream {
     let verification = match &write.verification {
         Verification::Impossible(reason) => quote!(Verification::Impossible(#reason)),
         Verification::ReadBack(read_back) => {
-            let state = state(read_back, modules);
+            let state = state(read_back, tool, modules);
             quote!(Verification::ReadBack(#state))
         }
     };
@@ -123,9 +131,10 @@ fn write(write: &Write, modules: &[Ident]) -> TokenStream {
     quote!(&Write { verification: #verification, undo: #undo, merge: #merge, summary: #summary, rotates: #rotates })
 }
 
-fn state(state: &State, modules: &[Ident]) -> TokenStream {
+fn state(state: &State, tool: &Tool, modules: &[Ident]) -> TokenStream {
     let State { creates, may_be_absent, .. } = state;
-    let (read, after) = (read(&state.read, modules), option(state.after.as_ref().map(entries)));
+    let (read, after) =
+        (read(&state.read, &tool.fields_used(&Variable::Before), modules), option(state.after.as_ref().map(entries)));
     let (expect, remembered) = match &state.expect {
         Expect::Gone => (quote!(Expect::Gone), slice(None::<&str>)),
         Expect::Fields(fields) => {

@@ -13,6 +13,7 @@ use serde_json::Value;
 use self::guards::Path;
 use self::parse::{Ast, Syntax};
 use self::typing::{Checker, Typed};
+use super::caption;
 use super::check::Context;
 use super::diagnostics::Span;
 use super::ir::{Condition, Entry, Expr, Kind, Type, Variable};
@@ -57,6 +58,13 @@ pub enum Usage {
     Hidden,
     /// It is compared to a field of the state.
     Compared,
+}
+
+/// Whom a message is for. A model is given amounts in the form in which it must send them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reader {
+    Person,
+    Model,
 }
 
 impl<'a> Scope<'a> {
@@ -123,7 +131,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Text with `{expression}` in it. `{{` and `}}` stand for braces.
-    pub fn message(&self, text: &str, at: Span) -> Expr {
+    pub fn message(&self, text: &str, at: Span, reader: Reader) -> Expr {
         let mut parts = Vec::new();
         let mut literal = String::new();
         let mut position = 0;
@@ -140,7 +148,7 @@ impl<'a> Scope<'a> {
                 break;
             };
             parts.extend((!literal.is_empty()).then(|| Expr::Literal(std::mem::take(&mut literal).into())));
-            parts.extend(self.placeholder(text, at, position + 1..end));
+            parts.extend(self.placeholder(text, at, position + 1..end, reader));
             position = end + 1;
         }
         if parts.is_empty() {
@@ -150,12 +158,14 @@ impl<'a> Scope<'a> {
         Expr::List(parts).method("joined", [])
     }
 
-    fn placeholder(&self, text: &str, at: Span, range: Range<usize>) -> Option<Expr> {
+    fn placeholder(&self, text: &str, at: Span, range: Range<usize>, reader: Reader) -> Option<Expr> {
         let mut checker = Checker::new(self, text, at, range);
         let ast = checker.parse(false)?;
         let typed = checker.expression(&ast);
         checker.refuse_secret(&typed, "a message");
-        Some(typed.expr)
+        let name = if let Expr::Field(_, name) = &typed.expr { name } else { "" };
+        let is_amount = reader == Reader::Person && caption::is_amount(name, &typed.ty);
+        Some(Expr::Quoted { value: typed.expr.into(), is_amount })
     }
 }
 

@@ -27,6 +27,11 @@ pub enum Expr {
         body: Box<Expr>,
     },
     Matches(Box<Expr>, Rc<str>),
+    /// A value in a message, as text with its secrets masked.
+    Quoted {
+        value: Box<Expr>,
+        is_amount: bool,
+    },
     Function(String, Function, Vec<Expr>),
 }
 
@@ -67,6 +72,7 @@ impl Expr {
         let children: Vec<&Expr> = match self {
             Self::Literal(_) | Self::Variable(_) | Self::Item(_) => Vec::new(),
             Self::Field(operand, _) | Self::OptionalField(operand, _) | Self::Matches(operand, _) => vec![operand],
+            Self::Quoted { value, .. } => vec![value],
             Self::List(items) | Self::Function(_, _, items) => items.iter().collect(),
             Self::Method(first, _, rest) | Self::Lazy(first, _, rest) => [&**first].into_iter().chain(rest).collect(),
             Self::Comprehension { list, body, .. } => vec![list, body],

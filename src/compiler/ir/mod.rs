@@ -5,6 +5,8 @@ mod types;
 
 use std::time::Duration;
 
+use indexmap::IndexSet;
+
 pub use self::expr::*;
 pub use self::types::*;
 pub use super::syntax::{Effect, Encoding, Language, Level, Merge, Policy, Watch};
@@ -136,10 +138,35 @@ pub struct Tool {
     pub record: Option<Record>,
 }
 
+impl Tool {
+    pub fn state(&self) -> Option<&State> {
+        if let Verification::ReadBack(state) = &self.write.as_ref()?.verification { Some(state) } else { None }
+    }
+
+    /// The fields of the state or of a look-up that the tool reads by name before it sends, or expects to change.
+    pub fn fields_used(&self, variable: &Variable) -> IndexSet<&str> {
+        let expectations = match self.state() {
+            Some(State { expect: Expect::Fields(expectations), .. }) => &expectations[..],
+            _ => &[],
+        };
+        let mut expressions: Vec<&Expr> = self.rules.iter().flat_map(Rule::expressions).collect();
+        expressions.extend(self.computed.iter().map(|(_, entry)| &entry.expr));
+        expressions.extend(self.lookups.iter().flat_map(|(_, read)| &read.args).map(|(_, entry)| &entry.expr));
+        expressions.extend(self.write.iter().flat_map(|write| &write.summary));
+        expressions.extend(expectations.iter().filter_map(|expectation| expectation.wanted.expr()));
+        let mut fields: IndexSet<_> = expressions.into_iter().flat_map(|expr| expr.fields_of(variable)).collect();
+        if *variable == Variable::Before {
+            fields.extend(expectations.iter().filter_map(|expectation| expectation.field.first()).map(String::as_str));
+        }
+        fields
+    }
+}
+
 pub struct Record {
     pub kind: String,
     pub is_named: bool,
     pub key: Option<FieldPath>,
+    pub secret_fields: Vec<String>,
 }
 
 pub struct Schema {

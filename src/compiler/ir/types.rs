@@ -29,6 +29,9 @@ pub struct Definition {
     /// A union with a secret alternative.
     pub is_secret: bool,
     pub holds_secret: bool,
+    /// The same for personal data.
+    pub is_personal: bool,
+    pub holds_personal: bool,
 }
 
 pub enum Body {
@@ -70,6 +73,7 @@ pub struct Type {
     pub optional: bool,
     pub nullable: bool,
     pub secret: bool,
+    pub personal: bool,
     pub read_only: bool,
 }
 
@@ -141,6 +145,18 @@ impl Types {
         self.is_secret(ty) || ty.definition().is_some_and(|id| self[id].holds_secret)
     }
 
+    pub fn is_personal(&self, ty: &Type) -> bool {
+        ty.layers().any(|layer| layer.personal) || ty.definition().is_some_and(|id| self[id].is_personal)
+    }
+
+    pub fn holds_personal(&self, ty: &Type) -> bool {
+        self.is_personal(ty) || ty.definition().is_some_and(|id| self[id].holds_personal)
+    }
+
+    pub fn holds_private(&self, ty: &Type) -> bool {
+        self.holds_secret(ty) || self.holds_personal(ty)
+    }
+
     /// The definitions that `roots` lead to along `parts`, in the order of their ids.
     pub fn reachable(&self, roots: impl Iterator<Item = TypeId>, parts: fn(&Definition) -> Vec<&Type>) -> Vec<TypeId> {
         let mut seen = vec![false; self.0.len()];
@@ -189,6 +205,11 @@ impl Definition {
     /// A field of a reply, which goes by its wire name too.
     pub fn reply_field(&self, name: &str) -> Option<&Field> {
         self.field(name).or_else(|| self.fields().find(|field| field.wire == name))
+    }
+
+    /// Whether a secret or personal data is anywhere in it.
+    pub fn holds_private(&self) -> bool {
+        self.holds_secret || self.holds_personal
     }
 
     pub fn is_open(&self) -> bool {

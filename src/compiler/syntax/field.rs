@@ -49,6 +49,9 @@ pub struct FieldDetails {
     /// Keeps the value out of results, questions and logs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub secret: bool,
+    /// Personal data: the store and the logs keep only its last four characters.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub personal: bool,
     /// The backend owns this field: it is never offered as an argument.
     #[serde(default, skip_serializing_if = "is_default")]
     pub read_only: bool,

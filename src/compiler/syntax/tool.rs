@@ -55,7 +55,7 @@ pub struct Tool {
     pub rules: Vec<Rule>,
     /// The line that a person is shown. `{expression}` is replaced by its value.
     #[serde(skip_serializing_if = "is_default")]
-    pub summary: Option<String>,
+    pub summary: Option<Summary>,
     /// What the state must be after the write.
     #[serde(skip_serializing_if = "is_default")]
     pub expect: Option<Expect>,
@@ -158,6 +158,22 @@ pub struct Lookup {
     /// Picks exactly one `row`, on any page.
     #[serde(skip_serializing_if = "is_default")]
     pub find: Option<Expression>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Summary {
+    Text(String),
+    /// The first whose `when` holds. The last has none.
+    Cases(Vec<SummaryCase>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SummaryCase {
+    #[serde(skip_serializing_if = "is_default")]
+    pub when: Option<Expression>,
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

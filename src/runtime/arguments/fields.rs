@@ -60,6 +60,10 @@ impl<'a> Fields<'a> {
         let value = given.filter(|value| !(value.is_null() && null_is_absent)).or(default);
         let mut input = self.input.child(Path::Key(&self.input.at, field.name), value, field.limits);
         input.secret |= field.secret;
+        if field.personal && !input.personal {
+            input.personal = true;
+            input.note_personal();
+        }
         if value.is_none() && !field.optional && self.object.is_some() {
             input.refuse("required", format!("{} is missing.", input.at), format!("Add {}.", input.at));
         }

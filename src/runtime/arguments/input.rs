@@ -25,6 +25,7 @@ pub struct Input<'a> {
     pub(super) value: Option<&'a Value>,
     pub(super) limits: &'static [Limit],
     pub(super) secret: bool,
+    pub(super) personal: bool,
     pub(super) at: Path<'a>,
     /// Whether text may stand for the number, boolean, object or array that it spells.
     coerce: bool,
@@ -34,7 +35,16 @@ pub struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub(super) fn root(value: &'a Value, report: &'a Report) -> Self {
-        Self { value: Some(value), limits: &[], secret: false, at: Path::Root, coerce: true, depth: 0, report }
+        Self {
+            value: Some(value),
+            limits: &[],
+            secret: false,
+            personal: false,
+            at: Path::Root,
+            coerce: true,
+            depth: 0,
+            report,
+        }
     }
 
     /// An object with these fields and no others.
@@ -80,9 +90,10 @@ impl<'a> Input<'a> {
                 self.report.attempts.set(trial.attempts.get());
                 let renames = trial.renames.take().map(RefCell::into_inner).unwrap_or_default();
                 match trial.finish() {
-                    Ok(secrets) => {
+                    Ok(Private { secrets, personal }) => {
                         self.report.renames.as_ref().inspect(|all| all.borrow_mut().extend(renames));
                         self.report.secrets.borrow_mut().extend(secrets);
+                        self.report.personal.borrow_mut().extend(personal);
                         return decoded;
                     }
                     Err(faults) if closest.as_ref().is_none_or(|best| self.is_closer(&faults, best)) => {
@@ -149,6 +160,12 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// It may have been given as text that spells another kind of value.
+    pub(super) fn note_personal(&self) {
+        let spelt = self.value.and_then(|value| serde_json::from_str(value.as_str()?).ok());
+        self.report.personal.borrow_mut().extend(self.value.cloned().into_iter().chain(spelt));
+    }
+
     /// Holds the decoded value to its limits.
     pub(super) fn check(&self, value: &Value) {
         if self.secret && !value.is_array() && !value.is_object() {
@@ -198,7 +215,7 @@ impl<'a> Input<'a> {
     /// Only plain values are quoted back: a secret may hide anywhere inside the others, or in their JSON text.
     fn shown(&self) -> String {
         match self.value {
-            _ if self.secret => "the value given".into(),
+            _ if self.secret || self.personal => "the value given".into(),
             Some(Value::Array(items)) => format!("an array of {}", items.len()),
             Some(Value::Object(_)) => "an object".into(),
             Some(Value::String(text)) if text.contains(['{', '[']) => "the text given".into(),
@@ -240,6 +257,7 @@ impl fmt::Display for Path<'_> {
 pub(super) struct Report {
     violations: RefCell<Vec<Violation>>,
     secrets: RefCell<Vec<String>>,
+    personal: RefCell<Vec<Value>>,
     attempts: Cell<usize>,
     /// Present if the value is in wire form: each object, outermost first, with a field of it that has another name.
     pub(super) renames: Option<RefCell<Vec<(String, &'static Field)>>>,
@@ -250,9 +268,15 @@ impl Report {
         Self { renames: Some(RefCell::default()), ..Self::default() }
     }
 
-    /// The secrets seen, if there was no fault.
-    pub(super) fn finish(self) -> Result<Vec<String>, Vec<Violation>> {
+    pub(super) fn finish(self) -> Result<Private, Vec<Violation>> {
         let violations = self.violations.into_inner();
-        if violations.is_empty() { Ok(self.secrets.into_inner()) } else { Err(violations) }
+        let private = Private { secrets: self.secrets.into_inner(), personal: self.personal.into_inner() };
+        if violations.is_empty() { Ok(private) } else { Err(violations) }
     }
+}
+
+/// What was seen of the values that must not be shown or kept.
+pub(super) struct Private {
+    pub secrets: Vec<String>,
+    pub personal: Vec<Value>,
 }

@@ -33,7 +33,8 @@ pub use input::{Alternative, Input};
 pub use limit::Limit;
 pub use types::{Dictionary, Nested, Nullable};
 
-use super::api::Tool;
+use super::api::{Caption, Tool};
+use super::mask::Masker;
 use super::outcome::Violation;
 use super::text::MASK;
 pub use crate::model::Format;
@@ -92,6 +93,8 @@ pub struct Field {
     pub secret: bool,
     /// Whether a field inside it is a secret.
     pub has_secret_part: bool,
+    pub personal: bool,
+    pub caption: Caption,
     /// JSON text, used when the field is absent. A body parameter under `merge` has none: the state fills it.
     pub default: Option<&'static str>,
     pub limits: &'static [Limit],
@@ -123,6 +126,8 @@ impl Field {
             nullable: false,
             secret: false,
             has_secret_part: false,
+            personal: false,
+            caption: Caption::NONE,
             default: None,
             limits: &[],
             separator: None,
@@ -161,13 +166,20 @@ pub struct Arguments {
     typed: Box<dyn Argument>,
     /// The text of each secret among them.
     pub secrets: Vec<String>,
+    pub personal: Vec<Value>,
 }
 
 impl Arguments {
     pub fn decode(tool: &Tool, value: &Value) -> Result<Self, Vec<Violation>> {
         let report = input::Report::default();
         let typed = (tool.decode)(Input::root(value, &report));
-        report.finish().map(|secrets| Self { typed, secrets })
+        report.finish().map(|input::Private { secrets, personal }| Self { typed, secrets, personal })
+    }
+
+    pub fn personal_masker(&self) -> Masker {
+        let mut masker = Masker::default();
+        masker.add_personal(&self.personal);
+        masker
     }
 
     pub fn to(&self, form: Form) -> Object {

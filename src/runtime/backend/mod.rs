@@ -28,13 +28,14 @@ pub use self::request::Request;
 use self::session::{Session, Token};
 use self::settings::{Credentials, Environment, Settings};
 use super::api::{self, Address, Route, Signal};
-use super::mask::Masker;
+use super::mask::{Masker, is_like_a_word};
 
 const MISSING_ROUTE: Signal = Signal { statuses: &[404, 405, 501], codes: &["404", "405", "501"] };
 const READ_PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(300)];
 /// A backend that asks for more patience than this is reported as busy.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(2);
 const MAX_REDIRECTS: usize = 5;
+const SENT_SECRETS_TO_MASK: usize = 64;
 
 pub struct Options {
     pub base_url: Option<String>,
@@ -83,12 +84,16 @@ struct Secrets {
     of_settings: Masker,
     tokens: Vec<String>,
     all: Masker,
+    /// The secret arguments of the latest writes, newest first.
+    sent: Vec<String>,
+    of_writes: Masker,
 }
 
 impl Secrets {
     fn refresh(&mut self) {
-        self.all = self.of_settings.clone();
-        self.all.add(&self.tokens);
+        let mut all = self.of_settings.clone();
+        all.add(&self.tokens);
+        self.all = all.merged();
     }
 }
 
@@ -131,9 +136,24 @@ impl Backend {
 
     /// The same, with a call's own secrets.
     pub fn masker_with(&self, own: &Masker) -> Masker {
-        let mut masker = self.masker();
-        masker.add_all_of(own);
-        masker
+        self.masker().with(own)
+    }
+
+    /// A backend may show what a write gave it in any later reply.
+    pub fn note_secrets_sent(&self, sent: &[String]) {
+        let telling: Vec<_> = sent.iter().filter(|it| it.len() >= 8 && !is_like_a_word(it)).cloned().collect();
+        if !telling.is_empty() {
+            let mut secrets = self.secrets.write().unwrap();
+            secrets.sent.splice(..0, telling);
+            secrets.sent.truncate(SENT_SECRETS_TO_MASK);
+            let mut masker = Masker::default();
+            masker.add(&secrets.sent);
+            secrets.of_writes = masker;
+        }
+    }
+
+    pub fn secrets_sent(&self) -> Masker {
+        self.secrets.read().unwrap().of_writes.clone()
     }
 
     pub fn public_settings(&self) -> Value {

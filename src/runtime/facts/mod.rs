@@ -9,7 +9,7 @@ use serde_json::Value;
 
 pub use self::gap::Gap;
 use self::pages::Pages;
-use super::api::{Entry, Expr, Read, Tool};
+use super::api::{Entry, Expr, Reach, Read, Shape, Tool};
 use super::arguments::{Arguments, Form, Object, Place};
 use super::backend::{Backend, Request};
 use super::json;
@@ -18,6 +18,8 @@ use super::mask::Masker;
 use super::outcome::Outcome;
 use super::rules::Findings;
 use super::scope::{Fault, Scope, Source};
+use super::text::{MASK, collect_scalars};
+use crate::model::sounds_secret;
 
 /// A list that changes while its pages are read is read again, this often in all.
 const ATTEMPTS: usize = 3;
@@ -29,6 +31,8 @@ pub struct Facts<'a> {
     pub scope: Scope,
     /// The call's secret arguments, and the secrets that its reads turned up.
     pub secrets: Masker,
+    /// The personal data among its arguments and its reads.
+    pub personal: Masker,
     /// The look-ups that were made, as the backend spelt them.
     pub looked_up: Vec<(&'static str, Value)>,
 }
@@ -36,7 +40,11 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     pub fn new(backend: &'a Backend, tool: &'static Tool, arguments: &Arguments) -> Self {
         let mut facts = Self::of_given(backend, tool, arguments.to(Form::Model).into());
+        if tool.write.is_some() {
+            facts.secrets = Masker::beside(&arguments.to(Form::Shown).into());
+        }
         facts.secrets.add(&arguments.secrets);
+        facts.personal = arguments.personal_masker();
         facts
     }
 
@@ -48,7 +56,7 @@ impl<'a> Facts<'a> {
         {
             scope.set(Source::Env, backend.public_settings());
         }
-        Self { backend, tool, scope, secrets: Masker::default(), looked_up: Vec::new() }
+        Self { backend, tool, scope, secrets: Masker::default(), personal: Masker::default(), looked_up: Vec::new() }
     }
 
     pub fn masks(&self) -> Masks {
@@ -60,10 +68,23 @@ impl<'a> Facts<'a> {
         self.backend.masker_with(&self.secrets)
     }
 
+    /// Knows the secrets of earlier writes too. A question must not: a caller could choose one to blank a later question.
+    pub fn masker_for_results(&self) -> Masker {
+        self.masker().with(&self.backend.secrets_sent())
+    }
+
+    /// Applies the rules that need nothing more to be fetched. Gives what the others wait for.
+    pub fn apply(&mut self, findings: &mut Findings) -> Vec<Source> {
+        if !self.tool.rules.is_empty() {
+            self.scope.masker = self.masker();
+        }
+        findings.apply(&self.scope)
+    }
+
     /// Applies the remaining rules, with the look-ups that they turn out to need.
     pub async fn judge(&mut self, findings: &mut Findings) -> Result<(), Outcome> {
         let mut gap = None;
-        while let Some(source) = findings.apply(&self.scope).first().filter(|_| gap.is_none()) {
+        while let Some(source) = self.apply(findings).first().filter(|_| gap.is_none()) {
             gap = self.load(*source).await.err();
         }
         match gap {
@@ -91,15 +112,31 @@ impl<'a> Facts<'a> {
         Ok(object)
     }
 
-    pub async fn request(&mut self, arguments: &Arguments, base: Object) -> Result<Request, Gap> {
+    pub async fn request(&mut self, arguments: &Arguments) -> Result<Request, Gap> {
         let mut values = arguments.to(Form::Wire);
+        values.extend(self.computed().await?);
+        Request::build(self.tool, values, Object::new()).map_err(Gap::Invalid)
+    }
+
+    /// The values of the parameters that have a `value`, by their names.
+    pub async fn computed(&mut self) -> Result<Object, Gap> {
+        let mut values = Object::new();
         for computed in self.tool.computed {
             // Left out of a path, it would leave the address of the whole collection. As null it is refused.
             let in_path = matches!(computed.field.place, Place::Path | Place::PathWithSlashes);
             let value = self.evaluate(computed.value).await?.or(in_path.then_some(Value::Null));
-            values.extend(value.map(|value| (computed.field.name.into(), value)));
+            let Some(value) = value else { continue };
+            if computed.field.secret {
+                let mut secrets = Vec::new();
+                collect_scalars(&value, &mut secrets);
+                self.secrets.add(secrets);
+            }
+            if computed.field.personal {
+                self.personal.add_personal(std::slice::from_ref(&value));
+            }
+            values.insert(computed.field.name.into(), value);
         }
-        Request::build(self.tool, values, base).map_err(Gap::Invalid)
+        Ok(values)
     }
 
     /// Boxed, because a look-up's arguments may need another look-up.
@@ -173,12 +210,44 @@ impl<'a> Facts<'a> {
         found.ok_or(if_none)
     }
 
-    /// What `fetch` gave, with the fields that the spec declares secret masked. From now on so are their values.
+    /// What `fetch` gave, with its secrets masked. From now on so are their values, and its personal data is known.
     pub fn shown(&mut self, read: &Read, value: &Value) -> Value {
-        match read.shape().filter(|_| read.tool.returns_secrets) {
-            Some(shape) => serde_json::from_str(&self.secrets.declared(shape, &value.to_string())).unwrap_or_default(),
-            None => value.clone(),
+        let (tool, shape) = (read.tool, read.shape().unwrap_or(&Shape::Json));
+        let mut shown = value.clone();
+        if tool.returns_secrets != Reach::Nothing {
+            let masked = self.secrets.hide_declared_secrets(shape, tool.returns_secrets, &value.to_string());
+            shown = serde_json::from_str(&masked).unwrap_or_default();
         }
+        let mut found = Vec::new();
+        hide_by_name(&mut shown, shape, tool.record.secret_fields, &mut found);
+        // A name is only a hint, so a short value behind it, such as `none`, is not hidden elsewhere.
+        self.secrets.add(found.iter().filter(|secret| secret.len() >= 8));
+        if tool.returns_personal != Reach::Nothing {
+            self.personal.note_declared_personal(shape, tool.returns_personal, &shown.to_string());
+        }
+        shown
+    }
+}
+
+/// A write stores what changed in a record, also in fields that `returns` does not declare or does not mark.
+fn hide_by_name(value: &mut Value, shape: &Shape, secret_fields: &[&str], found: &mut Vec<String>) {
+    match (value, shape) {
+        (Value::Array(items), Shape::Array(item)) => items.iter_mut().for_each(|it| hide_by_name(it, item, &[], found)),
+        (Value::Array(items), _) => items.iter_mut().for_each(|it| hide_by_name(it, &Shape::Json, &[], found)),
+        (Value::Object(fields), _) => {
+            for (name, field) in fields {
+                let is_secret = secret_fields.contains(&name.as_str())
+                    || field.as_str().is_some_and(|text| !text.is_empty())
+                        && shape.member(name).is_none()
+                        && sounds_secret(name);
+                if is_secret && !field.is_null() {
+                    collect_scalars(&std::mem::replace(field, MASK.into()), found);
+                } else {
+                    hide_by_name(field, shape.of_field(name), &[], found);
+                }
+            }
+        }
+        _ => {}
     }
 }
 

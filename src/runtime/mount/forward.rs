@@ -8,13 +8,14 @@ use rmcp::model::{
     ServerResult,
 };
 use rmcp::service::PeerRequestOptions;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::placeholders::Launch;
 use super::{Mounted, RemoteTool, not_started};
 use crate::model::sounds_secret;
-use crate::runtime::api::Effect;
-use crate::runtime::approval::question::Phraser;
+use crate::runtime::api::{Caption, Effect};
+use crate::runtime::approval::basis::Basis;
+use crate::runtime::approval::question::{BRIEF, Phraser, WHOLE};
 use crate::runtime::call::{Call, Stop};
 use crate::runtime::decimal::canonical;
 use crate::runtime::guard::{self, DO_NOT_REPEAT, Delivery, Guard, Plan, Targets};
@@ -37,7 +38,7 @@ pub async fn run(call: &Call, mounted: &Mounted, tool: &RemoteTool, arguments: V
     }
     let (mut shown, mut secrets, mut masker) = (arguments.clone(), Vec::new(), call.server.masker());
     hide_secrets(&mut shown, &mut secrets);
-    let mut own = Masker::default();
+    let mut own = Masker::beside(&shown);
     own.add(&secrets);
     masker.add_all_of(&own);
     let mut call = call.clone();
@@ -67,14 +68,36 @@ fn hide_secrets(value: &mut Value, secrets: &mut Vec<String>) {
         Value::Array(items) => items.iter_mut().for_each(|item| hide_secrets(item, secrets)),
         Value::Object(fields) => {
             for (name, field) in fields {
-                if sounds_secret(name) && matches!(field, Value::String(_) | Value::Number(_) | Value::Array(_)) {
+                if sounds_secret(name) && !field.is_null() && !field.is_boolean() {
+                    let start = secrets.len();
                     collect_scalars(&std::mem::replace(field, MASK.into()), secrets);
+                    // A server may echo `Bearer TOKEN` without its first word.
+                    let tokens =
+                        secrets[start..].iter().filter_map(|secret| secret.split_once(' ')).filter(|(scheme, _)| {
+                            ["bearer", "basic", "token"].iter().any(|known| scheme.eq_ignore_ascii_case(known))
+                        });
+                    secrets.extend(Vec::from_iter(tokens.map(|(_, token)| token.to_owned())));
                 }
                 hide_secrets(field, secrets);
             }
         }
+        // A body is often given as JSON text.
+        Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
+            let (Ok(mut inner), count) = (serde_json::from_str(text), secrets.len()) else { return };
+            hide_secrets(&mut inner, secrets);
+            if secrets.len() > count {
+                *text = inner.to_string();
+            }
+        }
         _ => {}
     }
+}
+
+/// Whether the text holds all that the data does: as JSON, or as the one value that the data wraps.
+fn is_same_data(text: &str, data: &Value) -> bool {
+    let parsed = serde_json::from_str::<Value>(text).ok();
+    let is_same = |value: &Value| value == text || parsed.as_ref() == Some(value);
+    is_same(data) || data.as_object().is_some_and(|fields| fields.len() <= 1 && fields.values().all(is_same))
 }
 
 struct Forward<'a> {
@@ -163,7 +186,13 @@ impl Forward<'_> {
             return self.failure(&text.unwrap_or_default());
         }
         // Text stays text, even if it looks like JSON: it may be a file that the model will edit by its exact bytes.
-        let data = json::to_text(&text.map(Value::from).or(result.structured_content));
+        let data = json::to_text(&match (text, result.structured_content) {
+            // Most servers give the same data in both forms.
+            (Some(text), Some(data)) if !is_same_data(&text, &data) => {
+                json!({ "text": text, "structuredContent": data })
+            }
+            (text, data) => text.map(Value::from).or(data).unwrap_or_default(),
+        });
         let outcome = match self.tool.effect {
             Effect::Read => Outcome::new(Status::Ok),
             _ => {
@@ -191,15 +220,23 @@ impl guard::Write for Forward<'_> {
         let question = needs_yes.then(|| {
             let (language, name) = (self.call.server.api.language, &self.tool.definition.name);
             let phraser = Phraser { language, masker: &self.masker };
-            let mut question =
-                phraser.question(self.tool.definition.title.as_deref().unwrap_or(name), name, &self.call.actor);
+            // Its title is the other server's word. The name is ours, and says which server that is.
+            let title = self.tool.definition.title.as_deref().map(|title| phraser.sentence(title));
+            let heading = title.map_or_else(|| name.to_string(), |title| format!("{name}: {title}"));
+            let mut question = phraser.question(&heading, name, &self.call.actor);
             question.notes.push(language.words().other_server.into());
-            phraser.add_arguments(&mut question, &self.shown);
+            let arguments = || self.shown.as_object().into_iter().flatten();
+            question.arguments =
+                arguments().map(|(name, value)| phraser.line(name, Caption::NONE, value, WHOLE)).collect();
+            question.essentials =
+                arguments().map(|(name, value)| phraser.line(name, Caption::NONE, value, BRIEF)).collect();
+            question.essentials.sort_by_key(|line| line.value == json::to_text(MASK));
             question
         });
         // Two manifests may give one name to different servers.
-        let state = self.call.digest("server", &Launch::of(&self.mounted.entry).identity());
-        Ok(Plan { question, state, evidence: String::new() })
+        let mut basis = Basis::default();
+        basis.add("server", &Launch::of(&self.mounted.entry).identity(), None);
+        Ok(Plan { question, basis, evidence: String::new() })
     }
 
     async fn send(&mut self) -> Delivery {
@@ -207,10 +244,14 @@ impl guard::Write for Forward<'_> {
             Ok(outcome) => (outcome, Aftermath::Nothing),
             Err(cause) => (Outcome::error(Status::Unknown, self.explain(cause), DO_NOT_REPEAT), Aftermath::Doubt(None)),
         };
-        Delivery { outcome: outcome.masked(&self.masker), aftermath, undo: None }
+        Delivery { aftermath, ..outcome.masked(&self.masker).into() }
     }
 
     fn masker(&self) -> Masker {
         self.masker.clone()
+    }
+
+    fn personal(&self) -> Masker {
+        Masker::default()
     }
 }

@@ -1,14 +1,14 @@
-//! The audit log: its rows, and reading and pruning them.
+//! The audit log: its rows, and finding them.
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AssertSqlSafe, Executor, Row};
 
-use super::{Actor, Approver, Result, Store, doubts, now};
+use super::{Actor, Approver, Result, Store, now};
 use crate::runtime::json;
 
-pub const EVENTS: [&str; 5] = ["write", "refusal", "approval", "grant", "prune"];
+pub const EVENTS: [&str; 6] = ["write", "refusal", "request", "approval", "grant", "prune"];
 
 /// What a call is, as far as the store is concerned.
 #[derive(Clone, Debug)]
@@ -90,36 +90,6 @@ impl Store {
         let rows =
             wanted.iter().fold(query, |query, (_, value)| query.bind(*value)).fetch_all(self.quick().await?).await?;
         Ok(rows.iter().map(Record::of).collect::<sqlx::Result<_>>()?)
-    }
-
-    /// Deletes what is older than `time`, but for writes that are unknown or in doubt: a repeat of those needs a yes.
-    pub async fn prune(&self, time: i64, actor: &Actor) -> Result<u64> {
-        let pool = &self.durable().await?.pool;
-        let mut deleted = 0;
-        loop {
-            // In batches, so that writes get their turn.
-            let batch = sqlx::query(
-                "DELETE FROM audit WHERE id IN
-                 (SELECT id FROM audit WHERE time < $1 AND status <> 'unknown'
-                    AND id NOT IN (SELECT write_id FROM doubts WHERE stage = 'sent' AND ends > $2)
-                  ORDER BY id LIMIT 5000)",
-            );
-            match batch.bind(time).bind(now()).execute(pool).await?.rows_affected() {
-                0 => break,
-                count => deleted += count,
-            }
-        }
-        sqlx::query("DELETE FROM doubts WHERE NOT EXISTS (SELECT 1 FROM audit WHERE id = write_id)")
-            .execute(pool)
-            .await?;
-        doubts::purge(pool).await?;
-        sqlx::query("DELETE FROM requests WHERE expires < $1").bind(time.min(now())).execute(pool).await?;
-        let arguments = serde_json::json!({ "before": format_time(time), "deleted": deleted }).to_string();
-        let subject = Subject { tool: String::new(), arguments, digest: String::new() };
-        Entry { event: "prune", status: "ok", actor, subject: &subject, approver: None, detail: "" }
-            .insert(pool)
-            .await?;
-        Ok(deleted)
     }
 }
 

@@ -7,8 +7,12 @@ use sqlx::any::AnyRow;
 use sqlx::{Any, AnyConnection, Executor, Row};
 
 use super::audit::{Entry, Subject};
-use super::requests::{name, named};
+use super::moves::{self, Attempt};
+use super::requests::{self, BY_THE_CALL, name, named};
 use super::{Actor, Approver, Result, Store, millis, now};
+use crate::runtime::approval::life::Move;
+use crate::runtime::approval::words::fill;
+use crate::runtime::text::one_line;
 
 const LIFE: Duration = Duration::from_secs(8 * 3600);
 const PAUSE_AFTER_NO: Duration = Duration::from_secs(30 * 60);
@@ -43,8 +47,13 @@ pub struct Grant {
     pub refusals: i64,
     /// Until then a request for more is declined unasked.
     pub blocked_until: i64,
+    /// Who gave the access that stands, and why. If there is none, these are of the last decision.
     pub decided_by: String,
     pub reason: String,
+    /// The last decision, by its status in the audit log. It may be a no to more than the caller holds.
+    pub last_status: String,
+    pub last_by: String,
+    pub last_reason: String,
     pub expires: i64,
 }
 
@@ -57,6 +66,11 @@ impl Grant {
         self.refusals >= NOES_TO_BAN
     }
 
+    /// Differs after every decision, so that a screen can say which state it showed.
+    pub fn version(&self) -> String {
+        format!("{}-{}-{}-{}-{}", self.access.name(), self.last_status, self.refusals, self.blocked_until, self.expires)
+    }
+
     fn of(row: &AnyRow) -> sqlx::Result<Self> {
         Ok(Self {
             actor: actor_of(row)?,
@@ -66,6 +80,9 @@ impl Grant {
             blocked_until: row.try_get("blocked_until")?,
             decided_by: row.try_get("decided_by")?,
             reason: row.try_get("reason")?,
+            last_status: row.try_get("last_status")?,
+            last_by: row.try_get("last_by")?,
+            last_reason: row.try_get("last_reason")?,
             expires: row.try_get("expires")?,
         })
     }
@@ -99,24 +116,50 @@ impl Store {
         let database = self.durable().await?;
         let work = async {
             let mut transaction = database.pool.begin().await?;
-            apply(&mut transaction, actor, subject, decision, by, &crate::runtime::text::one_line(note)).await?;
+            apply(&mut transaction, actor, subject, decision, by, &one_line(note)).await?;
             Ok(transaction.commit().await?)
         };
         database.timely(work).await
     }
 
-    /// A person changes a grant or a ban that they see listed.
-    pub async fn overrule(&self, grant: &Grant, decision: Decision, by: &Approver, note: &str) -> Result<()> {
+    /// A person changes a grant or a ban that they see listed, and so answers the holder's open question about it.
+    /// False if it is no longer as they saw it.
+    pub async fn overrule(&self, grant: &Grant, decision: Decision, by: &Approver, note: &str) -> Result<bool> {
+        let (holder, note) = (&grant.actor.holder, one_line(note));
         let subject = Subject { tool: grant.toolset.clone(), arguments: "{}".into(), digest: String::new() };
-        self.decide(&grant.actor, &subject, decision, by, note).await
+        let database = self.durable().await?;
+        let work = async {
+            let mut transaction = database.pool.begin().await?;
+            // It changes nothing, but makes another decision on this grant wait.
+            let lock = sqlx::query("UPDATE grants SET holder = holder WHERE holder = $1 AND toolset = $2");
+            lock.bind(holder).bind(&grant.toolset).execute(&mut *transaction).await?;
+            if find(&mut *transaction, holder, &grant.toolset).await?.is_none_or(|now| now.version() != grant.version())
+            {
+                return Ok(false);
+            }
+            apply(&mut transaction, &grant.actor, &subject, decision, by, &note).await?;
+            let open = requests::select("status = 'open' AND kind = 'grant' AND holder = $1 AND tool = $2");
+            let open = requests::all_of(open.bind(holder).bind(&grant.toolset).fetch_all(&mut *transaction).await?)?;
+            for request in open.iter().filter(|_| decision != Decision::Lift) {
+                let words = request.question.language.words();
+                let what = if decision == Decision::Revoke { words.revoked_meanwhile } else { words.granted_meanwhile };
+                moves::commit(&mut transaction, request, Attempt::new(Move::Supersede, by, &fill(what, &[&by.by])))
+                    .await?;
+            }
+            transaction.commit().await?;
+            Ok(true)
+        };
+        database.timely(work).await
     }
 
     /// The holder is gone, and with it its grants, its bans and its questions about them.
     pub async fn end_grants(&self, holder: &str) -> Result<()> {
         let pool = self.quick().await?;
         sqlx::query("DELETE FROM grants WHERE holder = $1").bind(holder).execute(pool).await?;
-        let questions = "UPDATE requests SET status = 'closed' WHERE status IN ('asking', 'waiting') AND kind = 'grant' AND holder = $1";
-        sqlx::query(questions).bind(holder).execute(pool).await?;
+        let open = requests::select("status = 'open' AND kind = 'grant' AND holder = $1").bind(holder);
+        for request in requests::all_of(open.fetch_all(pool).await?)? {
+            self.withdraw(&request.id, &Approver { by: request.actor.caller, via: BY_THE_CALL.into() }, "").await?;
+        }
         Ok(())
     }
 }
@@ -143,15 +186,32 @@ pub(super) async fn apply(
         Decision::Lift => ("lifted", had, 0, 0),
     };
     // Only a yes makes access last longer.
-    let expires = old.filter(|_| status != "granted" && access != Access::None).map_or(end, |old| old.expires);
+    let standing = old.filter(|_| status != "granted" && access != Access::None);
+    let expires = standing.as_ref().map_or(end, |old| old.expires);
+    let (decided_by, why) = standing.as_ref().map_or((&*approver.by, reason), |old| (&*old.decided_by, &*old.reason));
     let query = sqlx::query(
-        "INSERT INTO grants (refusals, blocked_until, expires, access, decided_by, reason, holder, toolset, caller, client, process, backend)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+        "INSERT INTO grants (refusals, blocked_until, expires, access, decided_by, reason, holder, toolset, caller, client,
+                             process, backend, last_status, last_by, last_reason)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
          ON CONFLICT (holder, toolset) DO UPDATE
-         SET refusals = $1, blocked_until = $2, expires = $3, access = $4, decided_by = $5, reason = $6",
+         SET refusals = $1, blocked_until = $2, expires = $3, access = $4, decided_by = $5, reason = $6,
+             last_status = $13, last_by = $14, last_reason = $15",
     );
     let Actor { caller, holder, client, process, backend } = actor;
-    let texts = [access.name(), &approver.by, reason, holder, &subject.tool, caller, client, process, backend];
+    let texts = [
+        access.name(),
+        decided_by,
+        why,
+        holder,
+        &subject.tool,
+        caller,
+        client,
+        process,
+        backend,
+        status,
+        &approver.by,
+        reason,
+    ];
     let query = query.bind(refusals).bind(blocked_until).bind(expires);
     texts.into_iter().fold(query, |query, text| query.bind(text)).execute(&mut *transaction).await?;
     let detail = json!({ "access": access.name(), "reason": reason }).to_string();

@@ -5,7 +5,9 @@ mod database;
 pub mod doubts;
 pub mod grants;
 pub mod leases;
+pub mod moves;
 mod open;
+mod prune;
 pub mod requests;
 pub mod writes;
 
@@ -92,6 +94,9 @@ impl Store {
 
     pub async fn close(&self) {
         if let Some(pools) = self.pools.get() {
+            let _ = self.expire_requests().await;
+            // Another process may keep the store open, and with it the log.
+            let _ = self.empty_the_log().await;
             for database in [&pools.quick, &pools.durable] {
                 let _ = database.timely(database.pool.close().map(Ok::<_, Error>)).await;
             }
@@ -110,8 +115,8 @@ impl Store {
         let open = || {
             Box::pin(async {
                 let pools = self.location.open(&self.watch).await?;
-                // The process that stored one may have ended before it expired.
-                requests::erase_expired_secrets(&pools.quick).await?;
+                // The process that stored a request may have ended before it expired.
+                moves::expire(&pools.quick).await?;
                 Ok(pools)
             })
         };

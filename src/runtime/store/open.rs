@@ -126,7 +126,7 @@ fn sqlite_pool(options: &AnyConnectOptions, synchronous: &'static str) -> Databa
         .idle_timeout(None)
         .max_lifetime(None)
         .after_connect(move |connection, _| {
-            let pragmas = format!("PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = FAST");
+            let pragmas = format!("PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = ON");
             Box::pin(async move {
                 // The pool would take a failure here for a hiccup, and retry until its time-out. The first query
                 // reports the same fault at once.
@@ -171,7 +171,8 @@ async fn migrate(database: &Database, dialect: &Dialect) -> Result<()> {
         return Err(Error(format!("it has format {applied}, and this release knows up to {known}; upgrade toolspec")));
     };
     for (migration, version) in pending.iter().zip(applied + 1..) {
-        transaction.execute(AssertSqlSafe(migration.replace("{serial}", dialect.serial))).await?;
+        let statements = migration.replace("{serial}", dialect.serial).replace("{now}", &super::now().to_string());
+        transaction.execute(AssertSqlSafe(statements)).await?;
         sqlx::query("INSERT INTO migrations VALUES ($1)").bind(version).execute(&mut *transaction).await?;
     }
     Ok(transaction.commit().await?)

@@ -5,15 +5,18 @@ use sqlx::{Any, Executor};
 use super::audit::Entry;
 use super::doubts::{self, Aftermath, Doubt};
 use super::leases::Lease;
-use super::{Result, Store, requests};
+use super::moves::{self, Attempt};
+use super::requests::{BY_THE_CALL, Request};
+use super::{Approver, Result, Store};
+use crate::runtime::approval::life::Move;
 use crate::runtime::outcome::Status;
 
 /// All that is recorded in one commit before a write is sent.
 pub struct Intent<'a> {
     pub entry: Entry<'a>,
     pub leases: &'a [Lease],
-    /// The id of the request whose yes it spends.
-    pub approval: Option<&'a str>,
+    /// The request whose yes it spends.
+    pub approval: Option<&'a Request>,
     pub evidence: &'a str,
     /// The doubts that a person approved past, and the earlier writes that its own read has shown.
     pub passes: Vec<&'a Doubt>,
@@ -63,10 +66,12 @@ impl Store {
                 }
             }
             let id = intent.entry.insert(&mut *transaction).await?;
-            if let Some(approval) = intent.approval
-                && !requests::spend(&mut *transaction, approval, id).await?
-            {
-                return Ok(None);
+            if let Some(approval) = intent.approval {
+                let by = Approver { by: intent.entry.actor.caller.clone(), via: BY_THE_CALL.into() };
+                let spent = Request { write: id, ..approval.clone() };
+                if moves::commit(&mut transaction, &spent, Attempt::new(Move::Spend, &by, "")).await?.is_none() {
+                    return Ok(None);
+                }
             }
             for doubt in &intent.passes {
                 doubts::conclude(&mut *transaction, doubt.write, &doubt.once_passed()).await?;

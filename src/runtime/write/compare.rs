@@ -122,7 +122,7 @@ impl Goal {
         Mismatch { field: self.field().iter().map(|key| (*key).into()).collect(), wanted }
     }
 
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         match self.expectation.wanted {
             Wanted::Argument(name) | Wanted::Check { argument: Some(name), .. } => name.into(),
             _ => dotted(self.field()),

@@ -40,7 +40,7 @@ enum Earlier {
     Values(Vec<(Vec<String>, Value)>),
 }
 
-/// `shown` are the arguments and `before` the record, both with secrets masked.
+/// `shown` are the arguments as they are kept, and `before` is the record with its secrets masked.
 pub(super) fn of_intent(asked: &Asked, ids: &[Value], shown: &Value, before: &Value, facts: &Facts) -> String {
     let expectations = if let Expect::Fields(expectations) = asked.state.expect { expectations } else { &[] };
     let given = facts.scope.get(Source::Given).ok();
@@ -82,7 +82,7 @@ pub(super) fn of_landing(state: &State, comparison: &Comparison, before: &Value,
 
 fn within_limit(evidence: &impl Serialize, facts: &Facts) -> String {
     let text = json::to_text(evidence);
-    if text.len() > MAX_BYTES { String::new() } else { facts.masker().json(text) }
+    if text.len() > MAX_BYTES { String::new() } else { facts.masker_for_results().with(&facts.personal).json(text) }
 }
 
 /// Whether `record` is as it was before a write that is known to have landed.
@@ -128,6 +128,6 @@ pub async fn recheck(backend: &Backend, tool: &'static Tool, arguments: &str, ev
     comparison.changed.clone_from(&comparison.effects);
     let status = if comparison.found == Found::AsAsked { Status::Verified } else { Status::Mismatch };
     let mut delivery = report::of(Outcome::new(status), &asked, &after, &comparison, &mut facts).await;
-    delivery.outcome = delivery.outcome.masked(&facts.masker());
+    delivery.outcome = delivery.outcome.masked(&facts.masker_for_results()).without_personal(&facts.personal);
     Some(delivery)
 }

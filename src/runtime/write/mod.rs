@@ -15,16 +15,15 @@ mod undo;
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::Instant;
 
+use self::ask::Situation;
 use self::compare::{Asked, Goal};
 pub use self::preview::{Preview, preview, rehearse_reads};
 use self::read_back::Polls;
 use self::undo::Obstacle;
-use super::api::{self, Effect, State, Tool, Undo, Verification, Watch};
-use super::approval::question::Phraser;
-use super::approval::words::fill;
+use super::api::{self, Effect, State, Tool, Undo, Verification};
 use super::arguments::{Arguments, Form, Object};
 use super::backend::{Backend, Request};
 use super::call::{Call, Stop};
@@ -37,7 +36,7 @@ use super::past::Past;
 use super::rules::Findings;
 use super::store::doubts::Stage;
 use super::store::now;
-use super::text::excerpt;
+use super::text::{MASK, collect_scalars, excerpt};
 
 pub async fn run(call: &Call, backend: &Backend, tool: &'static Tool, given: &Value) -> Stop {
     let arguments = match Arguments::decode(tool, given) {
@@ -49,11 +48,13 @@ pub async fn run(call: &Call, backend: &Backend, tool: &'static Tool, given: &Va
     let mut write = Write::new(call, backend, tool, &arguments);
     match write.check_arguments().await {
         Ok(targets) => {
-            let secrets = if arguments.secrets.is_empty() { String::new() } else { write.secrets() };
-            let subject = call.subject(tool.name, &write.shown, &write.facts.masker());
-            Guard { call, targets, subject, secrets }.run(&mut write).await
+            let subject = call.subject(tool.name, &write.kept, &write.facts.masker());
+            Guard { call, targets, subject, secrets: write.private_arguments() }.run(&mut write).await
         }
-        Err(outcome) => refuse(call, tool.name, &write.shown, outcome, &write.facts.masker()).await,
+        Err(outcome) => {
+            let subject = call.subject(tool.name, &write.kept, &write.facts.masker());
+            Stop::Done(call.turn_down(&subject, outcome.masked(&write.facts.masker()), &write.facts.personal).await)
+        }
     }
 }
 
@@ -66,11 +67,24 @@ pub async fn refuse(call: &Call, tool: &str, arguments: &Value, outcome: Outcome
 /// Arguments that were not decoded may hold a secret anywhere, even under a misspelt name. Only what is plainly
 /// none is kept.
 pub fn loggable(tool: &Tool, given: &Value) -> Value {
+    let param = |name: &str| tool.params.iter().find(|param| param.name == name);
+    // Another argument may repeat what is private, and one with a misspelt name may be.
+    let (mut secrets, mut personal, mut masker) = (Vec::new(), Vec::new(), Masker::default());
+    for (name, value) in given.as_object().into_iter().flatten().take(64) {
+        match param(name) {
+            Some(param) if param.secret || param.has_secret_part => collect_scalars(value, &mut secrets),
+            Some(param) if param.personal => personal.push(value.clone()),
+            None if tool.takes_private => collect_scalars(value, &mut secrets),
+            _ => {}
+        }
+    }
+    masker.add(secrets.iter().take(64));
+    masker.add_personal(&personal);
     let keep = |(name, value): (&String, &Value)| {
-        let is_open = tool.params.iter().any(|param| param.name == name && !param.secret);
+        let is_open = param(name).is_some_and(|param| !param.secret);
         let value = match value {
-            Value::String(text) if is_open && !text.contains(['{', '[']) => excerpt(text, 200).into(),
-            Value::Number(_) | Value::Bool(_) | Value::Null if is_open => value.clone(),
+            Value::String(text) if is_open && !text.contains(['{', '[']) => excerpt(&masker.text(text), 200).into(),
+            Value::Number(_) | Value::Bool(_) | Value::Null if is_open => masker.masked(value),
             _ => "…".into(),
         };
         (excerpt(name, 80).into_owned(), value)
@@ -98,7 +112,10 @@ struct Write<'a> {
     spec: &'static api::Write,
     state: Option<&'static State>,
     arguments: &'a Arguments,
+    /// With secrets masked.
     shown: Value,
+    /// The same with only the end of personal data.
+    kept: Value,
     /// The wire form of each argument, by its name.
     sent: Object,
     facts: Facts<'a>,
@@ -108,22 +125,27 @@ struct Write<'a> {
     before: Reading,
     /// From the last `prepare`.
     warnings: Vec<Violation>,
+    /// The values of the parameters that have a `value`.
+    computed: Object,
     request: Option<Request>,
 }
 
 impl<'a> Write<'a> {
     fn new(call: &'a Call, backend: &'a Backend, tool: &'static Tool, arguments: &'a Arguments) -> Self {
+        let (facts, shown) = (Facts::new(backend, tool, arguments), arguments.to(Form::Shown).into());
         Self {
             call,
             spec: tool.write.expect("only writes come here"),
             state: state_of(tool),
             arguments,
-            shown: arguments.to(Form::Shown).into(),
+            kept: facts.personal.masked(&shown),
+            shown,
             sent: arguments.to(Form::Wire),
-            facts: Facts::new(backend, tool, arguments),
+            facts,
             ids: Vec::new(),
             before: Reading::default(),
             warnings: Vec::new(),
+            computed: Object::new(),
             request: None,
         }
     }
@@ -131,7 +153,7 @@ impl<'a> Write<'a> {
     /// All that can be refused without the backend. Gives what the arguments tell of the target.
     async fn check_arguments(&mut self) -> Result<Targets, Outcome> {
         let mut findings = Findings::new(self.facts.tool.rules);
-        findings.apply(&self.facts.scope);
+        self.facts.apply(&mut findings);
         findings
             .errors
             .extend(Request::build(self.facts.tool, self.sent.clone(), Object::new()).err().unwrap_or_default());
@@ -153,28 +175,18 @@ impl<'a> Write<'a> {
         Asked { state, sent: &self.sent, before: &self.before, watch: state.watch }
     }
 
-    fn secrets(&self) -> String {
-        super::decimal::canonical(&self.sent.clone().into())
+    /// All the arguments as text, if what is kept of them leaves anything out. A yes is bound to that by a hash.
+    fn private_arguments(&self) -> String {
+        let is_private = self.facts.tool.takes_private && self.kept != Value::from(self.arguments.to(Form::Model));
+        if is_private { super::decimal::canonical(&self.sent.clone().into()) } else { String::new() }
     }
 
-    /// The target, and each record that the call refers to, such as the product of an application. A list is only
-    /// searched, and what the search found is in the warnings.
-    fn steady_records(&mut self, before: &Value) -> Vec<Value> {
-        let Some(state) = self.state else { return Vec::new() };
-        let mut target = compare::steady(before, state.volatile);
-        // There the spec does not say which of the other fields move by themselves.
-        if let Some(fields) = target.as_object_mut().filter(|_| state.watch == Watch::Erasure) {
-            fields.retain(|name, _| state.remembered.contains(&name.as_str()));
+    fn shown_computed(&self) -> Object {
+        let mut shown = self.computed.clone();
+        for computed in self.facts.tool.computed.iter().filter(|it| it.field.secret || it.field.has_secret_part) {
+            shown.get_mut(computed.field.name).into_iter().for_each(|value| *value = MASK.into());
         }
-        let mut records = vec![target];
-        let is_record = |read: &api::Read| read.find.is_some() || read.tool.rows.is_none();
-        for (name, read) in self.facts.tool.lookups.iter().filter(|(_, read)| is_record(read)) {
-            let record = self.facts.looked_up.iter().find(|(known, record)| known == name && record.is_object());
-            if let Some((_, record)) = record.cloned() {
-                records.push(compare::steady(&self.facts.shown(read, &record), state.volatile));
-            }
-        }
-        records
+        shown
     }
 
     async fn undo_obstacle(&self, goals: &[&Goal]) -> Option<Obstacle> {
@@ -196,7 +208,9 @@ impl<'a> Write<'a> {
         };
         let mut findings = Findings::new(tool.rules);
         self.facts.judge(&mut findings).await?;
-        self.request = Some(self.facts.request(self.arguments, base).await?);
+        self.computed = self.facts.computed().await?;
+        let values = self.sent.clone().into_iter().chain(self.computed.clone()).collect();
+        self.request = Some(Request::build(tool, values, base)?);
         self.warnings = findings.warnings;
         Ok(findings.needs_yes)
     }
@@ -234,39 +248,21 @@ impl guard::Write for Write<'_> {
         let goals: Vec<_> = goals.iter().flatten().collect();
         let obstacle = self.undo_obstacle(&goals).await;
         let evidence = target
-            .map(|state| evidence::of_intent(&self.asked(state), &self.ids, &self.shown, &shown_before, &self.facts))
+            .map(|state| evidence::of_intent(&self.asked(state), &self.ids, &self.kept, &shown_before, &self.facts))
             .unwrap_or_default();
-
-        let masker = self.facts.masker();
-        let phraser = Phraser { language: self.call.server.api.language, masker: &masker };
-        let mut cautions: Vec<_> =
-            suspects.iter().map(|name| fill(phraser.language.words().holds_mask, &[name])).collect();
-        if let Some((undone, state)) = past.undone.as_ref().zip(target) {
-            cautions.extend(phraser.moved_since(undone, &self.asked(state), &shown_before, &goals));
-        }
-        let runs_at_once = tool.effect == Effect::Reversible && obstacle.is_none() && cautions.is_empty();
-        if runs_at_once && !rule_asks && !past.calls_for_a_yes() {
-            return Ok(Plan { question: None, state: String::new(), evidence });
-        }
-
-        let heading = match self.spec.summary {
-            Some(summary) => self.facts.evaluate(summary).await?,
-            None => tool.title.into(),
+        let moves = match past.undone.as_ref().zip(target) {
+            Some((undone, state)) => self.moves_since(undone, state, &shown_before, &goals),
+            None => Vec::new(),
         };
-        // The summary may have made a look-up that turned up more secrets.
-        let masker = self.facts.masker();
-        let phraser = Phraser { masker: &masker, ..phraser };
-        let mut question = phraser.question(&heading, tool.name, &self.call.actor);
-        question.warnings =
-            self.warnings.iter().map(|warning| phraser.sentence(&warning.error)).chain(cautions).collect();
-        phraser.add_undo(&mut question, tool, obstacle.as_ref());
-        let steady = self.steady_records(&shown_before);
-        let state = self.call.digest("state", &json!([steady, question.heading, question.warnings, question.notes]));
-        phraser.add_arguments(&mut question, &self.shown);
-        if let Some(state) = target {
-            phraser.add_target(&mut question, &self.asked(state), &shown_before, &goals);
+
+        let is_plain = obstacle.is_none() && suspects.is_empty() && moves.is_empty();
+        if tool.effect == Effect::Reversible && is_plain && !rule_asks && !past.calls_for_a_yes() {
+            return Ok(Plan { question: None, basis: Default::default(), evidence });
         }
-        Ok(Plan { question: Some(question), state, evidence })
+        let situation =
+            Situation { before: shown_before, goals, computed: self.shown_computed(), obstacle, suspects, moves };
+        let (question, basis) = self.question(&situation).await?;
+        Ok(Plan { question: Some(question), basis, evidence })
     }
 
     async fn send(&mut self) -> Delivery {
@@ -275,6 +271,10 @@ impl guard::Write for Write<'_> {
     }
 
     fn masker(&self) -> Masker {
-        self.facts.masker()
+        self.facts.masker_for_results()
+    }
+
+    fn personal(&self) -> Masker {
+        self.facts.personal.clone()
     }
 }

@@ -57,5 +57,5 @@ pub async fn of(
         true => evidence::of_landing(state, comparison, &shown_before, facts),
         false => Aftermath::Nothing,
     };
-    Delivery { outcome, aftermath, undo: call.map(|call| (call.tool.name, call.shown)) }
+    Delivery { aftermath, undo: call.map(|call| (call.tool.name, call.kept)), ..outcome.into() }
 }

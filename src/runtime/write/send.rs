@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::compare::{Asked, Found};
 use super::read_back::{self, ReadBack};
-use super::{Write, report};
-use crate::runtime::api::{Effect, Verification};
+use super::{Write, report, target};
+use crate::runtime::api::{Effect, Shape, Verification};
 use crate::runtime::backend::{Failure, Kind, Purpose, Reply, Request};
 use crate::runtime::guard::{DO_NOT_REPEAT, Delivery};
 use crate::runtime::known::{Masks, Reading};
@@ -76,7 +76,7 @@ impl Write<'_> {
             Err(_) => Said::Unclear,
         };
         let mut delivery = self.judge(said, attempt).await;
-        delivery.outcome = delivery.outcome.masked(&self.facts.masker());
+        delivery.outcome = delivery.outcome.masked(&self.facts.masker_for_results());
         delivery
     }
 
@@ -84,12 +84,17 @@ impl Write<'_> {
         let answer = self.facts.backend.send(request, Purpose::Write, &self.facts.secrets).await;
         let trouble = answer.as_ref().err().map(|failure| failure.kind);
         if let Ok(reply) = &answer {
+            let (shape, reach) = (self.facts.tool.returns.unwrap_or(&Shape::Json), self.facts.tool.returns_personal);
+            self.facts.personal.note_declared_personal(shape, reach, &reply.data);
             let data = serde_json::from_str(&reply.data).unwrap_or_default();
             let masks = Masks { has_bad_bytes: reply.has_bad_bytes, ..self.facts.masks() };
             let reading = Reading::new(data, self.facts.tool.returns, masks);
             self.facts.scope.set(Source::Reply, reading.known);
         }
         let may_have_landed = !matches!(trouble, Some(Kind::Refused | Kind::Unsent));
+        if may_have_landed {
+            self.facts.backend.note_secrets_sent(&self.arguments.secrets);
+        }
         let is_certain = answer.as_ref().is_ok_and(|reply| !reply.is_queued);
         let rotated = if may_have_landed { self.rotate(is_certain).await } else { Vec::new() };
         let Some(state) = self.state.filter(|_| trouble != Some(Kind::Unsent)) else {
@@ -118,7 +123,7 @@ impl Write<'_> {
         let (mut outcome, reply) = match answer {
             Ok(reply) => (Outcome::new(status), Some(reply)),
             Err(failure) if failure.kind == Kind::Unsent => {
-                return Delivery { outcome: failure.into(), aftermath: Aftermath::Nothing, undo: None };
+                return Outcome::from(failure).into();
             }
             Err(failure) => (self.explain(failure, status), None),
         };
@@ -131,8 +136,9 @@ impl Write<'_> {
                 let asked = Asked { state, sent: &self.sent, before: &self.before, watch: state.watch };
                 report::of(outcome, &asked, after, comparison, &mut self.facts).await
             }
-            _ => Delivery { outcome, aftermath: Aftermath::Nothing, undo: None },
+            _ => outcome.into(),
         };
+        delivery.record = target::of_key(self.call, self.facts.tool, &self.before.known);
         if let Some(life) = doubt(said, read_back.as_ref()) {
             delivery.aftermath = Aftermath::Doubt(life);
             if status != Status::Unknown {
@@ -146,7 +152,7 @@ impl Write<'_> {
         }
         delivery.outcome = delivery.outcome.warn(&self.warnings);
         if let Some(reply) = reply.filter(|reply| reply.data != "null") {
-            delivery.outcome = self.facts.with_reply(delivery.outcome, reply);
+            delivery.outcome = self.facts.with_reply(delivery.outcome, reply, false);
         }
         delivery
     }

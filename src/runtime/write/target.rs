@@ -85,16 +85,22 @@ pub fn of_record(call: &Call, tool: &Tool, record: &Value) -> Vec<String> {
     if record.is_null() {
         return Vec::new();
     }
-    let id_at = |path: &[&str]| Some(known::at(record, path)).filter(|id| id.is_string() || id.is_number());
-    let misfit_at = |path: &[&str]| {
-        Unknown::of(known::at(record, path)).filter(|id| id.cause == known::Cause::Misfit).map(|id| id.raw)
-    };
-    let key = tool.record.key.and_then(|key| id_at(key).or(misfit_at(key)));
-    match key {
-        Some(key) => vec![of_ids(call, &[key])],
+    match of_key(call, tool, record) {
+        Some(name) => vec![name],
         // A tool whose type does declare the id names the record by that.
-        None => id_at(&["id"]).map(|id| of_ids(call, &[id])).into_iter().chain([of_kind(call, tool)]).collect(),
+        None => id_at(record, &["id"]).map(|id| of_ids(call, &[id])).into_iter().chain([of_kind(call, tool)]).collect(),
     }
+}
+
+/// The name that no other record of its kind has, if the spec tells it.
+pub fn of_key(call: &Call, tool: &Tool, record: &Value) -> Option<String> {
+    Some(of_ids(call, &[id_at(record, tool.record.key?)?]))
+}
+
+fn id_at<'a>(record: &'a Value, path: &[&str]) -> Option<&'a Value> {
+    let id = known::at(record, path);
+    let id = Unknown::of(id).filter(|id| id.cause == known::Cause::Misfit).map_or(id, |id| id.raw);
+    (id.is_string() || id.is_number()).then_some(id)
 }
 
 fn of_ids(call: &Call, ids: &[&Value]) -> String {

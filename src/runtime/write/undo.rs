@@ -18,7 +18,7 @@ pub struct UndoCall {
     pub arguments: Value,
     /// With their defaults, as the audit log would have them.
     #[serde(skip)]
-    pub shown: Value,
+    pub kept: Value,
 }
 
 fn by_name<S: serde::Serializer>(tool: &&Tool, out: S) -> Result<S::Ok, S::Error> {
@@ -65,10 +65,10 @@ pub async fn call(undo: &Undo, sides: &Sides<'_>, facts: &mut Facts<'_>) -> Resu
     let arguments = Value::from(arguments);
     let typed =
         Arguments::decode(tool, &arguments).map_err(|violations| Obstacle::Refused(violations[0].error.clone()))?;
-    if !typed.secrets.is_empty() || facts.masker().finds(&arguments) {
+    if !typed.secrets.is_empty() || facts.masker_for_results().finds(&arguments) {
         return Err(Obstacle::Secret);
     }
-    Ok(Some(UndoCall { tool, arguments, shown: typed.to(Form::Shown).into() }))
+    Ok(Some(UndoCall { tool, arguments, kept: typed.personal_masker().masked(&typed.to(Form::Shown).into()) }))
 }
 
 /// The value from before, for each parameter whose field changed or that the tool cannot do without.

@@ -4,15 +4,23 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::say;
+use crate::runtime::approval::life::Stage;
 use crate::runtime::server::{Server, local_user};
 use crate::runtime::store::Approver;
 use crate::runtime::store::grants::{Access, Decision, Grant};
-use crate::runtime::store::requests::Verdict;
+use crate::runtime::store::moves::Moved;
+use crate::runtime::store::requests::Request;
 use crate::runtime::text::printable;
 use crate::serve::terminal::Terminal;
 
 #[derive(Args)]
 pub struct Options {
+    /// Only the requests that mention this
+    #[arg(value_name = "TEXT", conflicts_with = "change")]
+    text: Option<String>,
+    /// Take back a yes that has not been used yet
+    #[arg(long, conflicts_with = "change")]
+    take_back: bool,
     /// Turn a toolset on for an agent that was refused it
     #[arg(long, value_name = "TOOLSET", group = "change")]
     grant: Option<String>,
@@ -37,24 +45,59 @@ pub async fn run(server: &Server, options: Options) -> Result<bool> {
     ];
     match changes.into_iter().find_map(|(toolset, decision)| Some((toolset?, decision))) {
         Some((toolset, decision)) => change(server, &terminal, &approver, &toolset, decision, options.note).await?,
-        None => answer_all(server, &terminal, &approver).await?,
+        None if options.take_back => take_back(server, &terminal, &approver, options.text.as_deref()).await?,
+        None => answer_all(server, &terminal, &approver, options.text.as_deref()).await?,
     }
     Ok(true)
 }
 
-async fn answer_all(server: &Server, terminal: &Terminal, approver: &Approver) -> Result<()> {
-    let store = &server.store;
-    let requests = store.unanswered().await?;
-    if requests.is_empty() {
-        say(format!("Nothing is waiting in {}.", store.location()))?;
+/// The open requests, or the unspent yeses, whose text holds `wanted`.
+async fn requests_at(server: &Server, stage: Stage, wanted: Option<&str>) -> Result<Vec<Request>> {
+    let mut requests = server.store.live_requests().await?;
+    requests.retain(|request| request.stage() == stage && wanted.is_none_or(|text| request.mentions(text)));
+    Ok(requests)
+}
+
+/// Says how things stand, whether or not the move was in time.
+fn tell(moved: Option<Moved>) -> std::io::Result<()> {
+    let Some(Moved { is_made, request }) = moved else { return say("That request has been pruned.") };
+    let story = request.story_line(request.question.language.words());
+    say(match request.stage() {
+        _ if !is_made => format!("Too late, so this answer was not recorded. {story}"),
+        Stage::Approved | Stage::Spent => "Approved. The agent can now repeat its call.".into(),
+        Stage::Declined => "Declined.".into(),
+        _ => story,
+    })
+}
+
+async fn take_back(server: &Server, terminal: &Terminal, approver: &Approver, wanted: Option<&str>) -> Result<()> {
+    let yeses = requests_at(server, Stage::Approved, wanted).await?;
+    ensure!(!yeses.is_empty(), "there is no unspent yes in {}. `audit` shows what was sent", server.store.location());
+    for yes in yeses {
+        eprintln!("\n{}\n{}", yes.question.to_text(), yes.story_line(yes.question.language.words()));
+        if terminal.agrees("Take this yes back?").await {
+            tell(server.store.withdraw(&yes.id, approver, "").await?)?;
+        }
     }
-    for request in requests.iter().filter(|request| !request.is_expired()) {
+    Ok(())
+}
+
+async fn answer_all(server: &Server, terminal: &Terminal, approver: &Approver, wanted: Option<&str>) -> Result<()> {
+    let store = &server.store;
+    let requests = requests_at(server, Stage::Open, wanted).await?;
+    if requests.is_empty() {
+        let about = wanted.map(|text| format!(" that mentions {}", printable(text))).unwrap_or_default();
+        say(format!("Nothing{about} is waiting in {}.", store.location()))?;
+    }
+    for request in requests {
+        // It may have moved, or gained a warning, while the ones before it were answered.
+        let Some(request) = store.request(&request.id).await?.filter(|it| it.stage() == Stage::Open) else { continue };
         let Some(verdict) = terminal.decide(&request.question).await else { return Ok(()) };
-        say(match (store.answer(&request.id, &verdict, approver).await?, verdict) {
-            (false, _) => "Too late: it has expired, or was answered or withdrawn. Nothing changed.",
-            (true, Verdict::No { .. }) => "Declined.",
-            (true, _) => "Approved. The agent can now repeat its call.",
-        })?;
+        tell(store.answer(&request.id, &verdict, approver).await?)?;
+    }
+    for yes in requests_at(server, Stage::Approved, wanted).await? {
+        let story = yes.story_line(yes.question.language.words());
+        say(format!("{}: {story} To change that: approve --take-back", yes.question.heading))?;
     }
     for grant in store.grants().await? {
         let flag = if grant.access == Access::None { "--grant" } else { "--revoke" };
@@ -90,8 +133,8 @@ async fn change(
             while note.trim().is_empty() && verb == "Grant" {
                 note = terminal.line("A note for the audit log:").await.context("a grant needs a note")?;
             }
-            server.store.overrule(&grant, decision, approver, &note).await?;
-            say("Done.")?;
+            let is_made = server.store.overrule(&grant, decision, approver, &note).await?;
+            say(if is_made { "Done." } else { "Someone else has just decided on it, so this was not recorded." })?;
         }
     }
     Ok(())
@@ -102,6 +145,7 @@ fn describe(grant: &Grant) -> String {
         Access::All => "holds",
         Access::Reads => "holds the reads of",
         Access::None if grant.is_banned() => "is banned from",
+        Access::None if grant.last_status == "revoked" => "no longer holds",
         Access::None => "was refused",
     };
     format!(

@@ -63,7 +63,7 @@ pub async fn page(State(console): State<Arc<Console>>, Query(search): Query<Sear
                         span { (label) }
                     }
                 }
-                @for record in &records { (row(words, record)) }
+                @for record in &records { (row(words, console.server.api.language.words(), record)) }
             }
         }
         nav.pages {
@@ -85,14 +85,14 @@ impl Search {
 }
 
 fn filters(console: &Console, search: &Search) -> Markup {
-    let words = console.words;
+    let (words, terms) = (console.words, console.server.api.language.words());
     let choice = |name: &str, label: &str, values: &[&'static str], chosen: &str| {
         html! {
             label {
                 (label)
                 select name=(name) {
                     option value="" { (words.any) }
-                    @for value in values { option value=(value) selected[*value == chosen] { (words.term(value)) } }
+                    @for value in values { option value=(value) selected[*value == chosen] { (terms.term(value)) } }
                 }
             }
         }
@@ -111,7 +111,7 @@ fn filters(console: &Console, search: &Search) -> Markup {
     }
 }
 
-fn row(words: &Words, record: &Record) -> Markup {
+fn row(words: &Words, terms: &crate::runtime::approval::words::Words, record: &Record) -> Markup {
     let tone = STATUSES.iter().find(|(status, _)| *status == record.status).map_or("plain", |(_, tone)| tone);
     let approval = |key| json::text_at(&record.approval, &[key]).and_then(json::scalar).unwrap_or_default();
     let source = [&record.client, &record.process, &record.backend].map(String::as_str).join(" · ");
@@ -125,8 +125,8 @@ fn row(words: &Words, record: &Record) -> Markup {
         details id={ "row-" (record.id) } {
             summary.columns {
                 (time(record.time))
-                span { (words.term(&record.event)) }
-                span { span.pill.(tone) { (words.term(&record.status)) } }
+                span { (terms.term(&record.event)) }
+                span { span.pill.(tone) { (terms.term(&record.status)) } }
                 span { b { (printable(&record.tool)) } " " code { (printable(&excerpt(&record.arguments, 120))) } }
                 span { (record.caller) }
                 span { (approval("by")) }

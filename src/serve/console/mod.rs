@@ -51,7 +51,7 @@ struct Console {
 
 pub async fn run(server: &Arc<Server>, options: Options, web: &web::Options) -> Result<bool> {
     // It also shows, before a link is printed, that the store can be used.
-    server.store.erase_expired_secrets().await?;
+    server.store.expire_requests().await?;
     let name = options.name.map(|name| one_line(&name)).filter(|name| !name.is_empty());
     let console = Arc::new(Console {
         server: server.clone(),

@@ -11,8 +11,10 @@ use serde::Deserialize;
 
 use super::Console;
 use super::layout::{Page, Trouble};
+use crate::runtime::approval::life::Stage;
 use crate::runtime::approval::words::fill;
-use crate::runtime::store::requests::{Request, Verdict};
+use crate::runtime::store::moves::Verdict;
+use crate::runtime::store::requests::Request;
 
 /// The oldest ones. The rest move up as these are answered.
 const SHOWN: usize = 100;
@@ -54,14 +56,18 @@ pub async fn answer(State(console): State<Arc<Console>>, Form(form): Form<Answer
         Choice::Reads => Verdict::ReadsOnly,
         Choice::Decline => Verdict::No { reason: reasons.join("; ") },
     };
-    match console.stored(console.server.store.answer(&form.id, &verdict, &console.approver).await)? {
+    match console
+        .stored(console.server.store.answer(&form.id, &verdict, &console.approver).await)?
+        .is_some_and(|moved| moved.is_made)
+    {
         true => Ok(Redirect::to("waiting")),
         false => Err(console.notice(StatusCode::CONFLICT, console.words.too_late, Some("waiting"))),
     }
 }
 
 async fn list(console: &Console) -> Result<Markup, Trouble> {
-    let (words, requests) = (console.words, console.stored(console.server.store.unanswered().await)?);
+    let (words, mut requests) = (console.words, console.stored(console.server.store.live_requests().await)?);
+    requests.retain(|request| request.stage() == Stage::Open);
     Ok(html! {
         div #requests data-count=(requests.len()) data-gone=(words.gone) data-too-late=(words.too_late) {
             @for request in requests.iter().take(SHOWN) { (card(console, request)) }
@@ -87,7 +93,7 @@ fn card(console: &Console, request: &Request) -> Markup {
                         h3 { (label) }
                         dl {
                             @for line in lines {
-                                dt { (line.name) }
+                                dt { (line.title()) }
                                 dd {
                                     @match &line.was {
                                         Some(was) => { del { (was) } " → " ins { (line.value) } }

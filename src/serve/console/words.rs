@@ -55,20 +55,12 @@ pub struct Words {
     pub no_rows: &'static str,
     pub newest: &'static str,
     pub older: &'static str,
-    /// For the events and statuses of the audit log, which are English as they are.
-    terms: &'static [(&'static str, &'static str)],
 }
 
 pub fn of(language: Language) -> &'static Words {
     match language {
         Language::English => &ENGLISH,
         Language::Chinese => &CHINESE,
-    }
-}
-
-impl Words {
-    pub fn term<'a>(&self, name: &'a str) -> &'a str {
-        self.terms.iter().find(|(known, _)| *known == name).map_or(name, |(_, term)| term)
     }
 }
 
@@ -125,7 +117,6 @@ const ENGLISH: Words = Words {
     no_rows: "No rows match",
     newest: "← Newest",
     older: "Older →",
-    terms: &[],
 };
 
 const CHINESE: Words = Words {
@@ -181,24 +172,4 @@ const CHINESE: Words = Words {
     no_rows: "没有符合条件的记录",
     newest: "← 最新",
     older: "更早 →",
-    terms: &[
-        ("write", "写入"),
-        ("refusal", "未发出"),
-        ("approval", "审批"),
-        ("grant", "授权"),
-        ("prune", "清理"),
-        ("verified", "已核实"),
-        ("unverified", "未核实"),
-        ("mismatch", "不一致"),
-        ("unknown", "结果不明"),
-        ("failed", "失败"),
-        ("invalid", "不合规则"),
-        ("approved", "已同意"),
-        ("declined", "已拒绝"),
-        ("granted", "已授权"),
-        ("refused", "策略拒绝"),
-        ("revoked", "已收回"),
-        ("lifted", "已解除"),
-        ("ok", "完成"),
-    ],
 };

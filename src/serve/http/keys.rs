@@ -37,6 +37,8 @@ struct Key {
     toolsets: Option<Vec<String>>,
     #[serde(default)]
     may_confirm: bool,
+    #[serde(default)]
+    hide_personal: bool,
 }
 
 impl Keys<Caller> {
@@ -85,7 +87,8 @@ impl Keys<Caller> {
         // Servers for different backends may share a store, and a grant on one is none on the other.
         let holder = format!("key:{name}:{}", server.backend_id());
         let Key { read_only, toolsets, may_confirm, .. } = key;
-        self.0.push((hashed, Caller { name: name.into(), holder, read_only, toolsets, may_confirm }));
+        let hides_personal = key.hide_personal || server.config.hides_personal;
+        self.0.push((hashed, Caller { name: name.into(), holder, read_only, toolsets, may_confirm, hides_personal }));
         Ok(())
     }
 }

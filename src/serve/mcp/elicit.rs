@@ -12,9 +12,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::Handler;
 use crate::runtime::approval::{Answer, Asker, Channel, ELICITATION, Question};
-use crate::runtime::store::requests::Verdict;
+use crate::runtime::store::moves::Verdict;
 
 const KEY: &str = "approval";
+/// Codex shows the whole question, and a longer one would push its choices off a screen of 24 rows.
+const ROWS_IN_CODEX: usize = 12;
 
 /// `in_band` gives the way to ask this client, if there is one.
 pub fn channel(
@@ -43,31 +45,35 @@ pub fn input_required(handle: String, question: &Question) -> InputRequiredResul
     InputRequiredResult::new(Some([(KEY.into(), InputRequest::Elicitation(form(question)))].into()), Some(handle))
 }
 
+/// Every field starts at no, and none is a list of choices: a client may fill in its first choice by itself.
 fn form(question: &Question) -> ElicitRequest {
     let words = question.language.words();
-    let mut fields = json!({ "confirm": { "type": "boolean", "title": words.confirm } });
-    if question.offers_reads_only {
-        fields["readsOnly"] = json!({ "type": "boolean", "title": words.reads_only });
+    let mut fields = json!({ "confirm": { "type": "boolean", "title": words.confirm, "default": false } });
+    if let Some(hint) = question.lead().hint {
+        fields["confirm"]["description"] = hint.into();
     }
-    fields["pickedReason"] = json!({ "type": "string", "title": words.pick_reason, "enum": words.reasons });
-    fields["reason"] = json!({ "type": "string", "title": words.reason });
+    if question.offers_reads_only {
+        fields["readsOnly"] = json!({ "type": "boolean", "title": words.reads_only, "default": false });
+    }
+    fields["reason"] = json!({ "type": "string", "title": words.reason_to_decline });
     let schema = json!({ "type": "object", "properties": fields, "required": ["confirm"] });
-    let params = json!({ "mode": "form", "message": question.to_text(), "requestedSchema": schema });
+    let rows = if question.client.starts_with("codex") { ROWS_IN_CODEX } else { usize::MAX };
+    let params = json!({ "mode": "form", "message": question.to_text_within(rows), "requestedSchema": schema });
     ElicitRequest::new(serde_json::from_value(params).expect("it is a form"))
 }
 
-/// `accept` alone proves nothing: some clients accept an empty form on their own.
+/// `accept` alone proves nothing: some clients accept an empty form on their own. Whoever types a reason to say no
+/// means no, whatever the box says.
 fn answer(result: &Value) -> Answer {
     let content = &result["content"];
-    let reasons: Vec<_> =
-        ["pickedReason", "reason"].iter().filter_map(|key| content[key].as_str()).filter(|it| !it.is_empty()).collect();
+    let reason = content["reason"].as_str().unwrap_or_default().trim();
     match (result["action"].as_str(), content["confirm"].as_bool()) {
+        (_, confirm) if confirm == Some(false) || !reason.is_empty() => {
+            Answer::Given(Verdict::No { reason: reason.into() })
+        }
         (Some("accept"), Some(true)) if content["readsOnly"] == true => Answer::Given(Verdict::ReadsOnly),
         (Some("accept"), Some(true)) => Answer::Given(Verdict::Yes),
-        (Some("cancel"), _) => Answer::Withdrawn,
-        (_, confirm) if confirm == Some(false) || !reasons.is_empty() => {
-            Answer::Given(Verdict::No { reason: reasons.join("; ") })
-        }
+        (Some("cancel"), _) => Answer::Closed,
         _ => Answer::Dismissed,
     }
 }

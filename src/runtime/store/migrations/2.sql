@@ -33,3 +33,26 @@ CREATE INDEX audit_calls ON audit (digest, event, id) WHERE event = 'write';
 
 -- Written and emptied again, to learn whether the store has room.
 CREATE TABLE probes (padding TEXT NOT NULL);
+
+-- A request has a stage, and the steps that led to it as JSON. `open_question` holds its personal data while it is open.
+ALTER TABLE requests ADD COLUMN in_client BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE requests ADD COLUMN targets TEXT NOT NULL DEFAULT '';
+ALTER TABLE requests ADD COLUMN steps TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE requests ADD COLUMN open_question TEXT NOT NULL DEFAULT '';
+UPDATE requests SET steps = '[{"stage":"' || CASE WHEN status = 'declined' OR reason <> '' THEN 'declined' ELSE 'approved' END
+    || '","by":"' || replace(replace(answered_by, '\', '\\'), '"', '\"') || '","via":"' || via
+    || '","time":' || (expires - life) || ',"note":"' || replace(replace(reason, '\', '\\'), '"', '\"') || '"}]'
+WHERE answered_by <> '' AND (status <> 'closed' OR reason <> '');
+UPDATE requests SET status = CASE
+    WHEN status = 'approved' AND kind = 'grant' THEN 'spent'
+    WHEN status IN ('asking', 'waiting', 'approved') AND expires <= {now} THEN 'expired'
+    WHEN status IN ('asking', 'waiting') THEN 'open'
+    WHEN status = 'closed' THEN 'withdrawn'
+    ELSE status END;
+
+-- `decided_by` and `reason` tell who gave the access that stands. These tell of the last decision, which may be a no.
+ALTER TABLE grants ADD COLUMN last_status TEXT NOT NULL DEFAULT '';
+ALTER TABLE grants ADD COLUMN last_by TEXT NOT NULL DEFAULT '';
+ALTER TABLE grants ADD COLUMN last_reason TEXT NOT NULL DEFAULT '';
+UPDATE grants SET last_by = decided_by, last_reason = reason,
+    last_status = CASE WHEN access <> 'none' THEN 'granted' WHEN blocked_until > 0 THEN 'declined' ELSE 'refused' END;

@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 use super::REQUEST;
 use super::request::Wish;
 use super::statement::statement;
-use crate::runtime::api::Policy;
-use crate::runtime::approval::question::{Phraser, WHOLE};
+use crate::runtime::api::{Caption, Policy};
+use crate::runtime::approval::basis::Basis;
+use crate::runtime::approval::life::Kind;
+use crate::runtime::approval::question::{BRIEF, Phraser, WHOLE};
 use crate::runtime::approval::words::fill;
 use crate::runtime::approval::{Consent, Question};
 use crate::runtime::call::{Call, Stop};
@@ -14,7 +16,7 @@ use crate::runtime::mount;
 use crate::runtime::outcome::{Outcome, Status};
 use crate::runtime::store::audit::Subject;
 use crate::runtime::store::grants::{Access, Decision, Grant};
-use crate::runtime::store::requests::{Kind, Request};
+use crate::runtime::store::requests::Request;
 use crate::runtime::store::{Approver, now};
 use crate::runtime::toolsets::gate::{CARRY_ON, declined};
 use crate::runtime::toolsets::{Members, Toolset};
@@ -92,11 +94,18 @@ impl Case<'_> {
                 self.record(Decision::Grant(Access::Reads), "policy", "allow").await?;
                 Ok(Step::GrantedByPolicy)
             }
-            _ => Ok(Step::MustAsk(self.consent().open(self.question(), "").await?.into())),
+            _ => Ok(Step::MustAsk(self.open_question().await?.into())),
         }
     }
 
-    /// A question that ends unanswered is no no. It is noted all the same, so that `approve --grant` finds who asked.
+    async fn open_question(&self) -> Result<Request, Stop> {
+        let (consent, question, mut basis) = (self.consent(), self.question(), Basis::default());
+        basis.add("wording", &json!(question.grants_reads_only), None);
+        let earlier = consent.earlier().await?;
+        consent.open(question, basis, earlier.as_ref()).await
+    }
+
+    /// A time-out does not count as a refusal. It is noted all the same, so that `approve --grant` finds who asked.
     async fn noting_silence<T>(&self, asked: Result<T, Stop>) -> Result<T, Stop> {
         let is_declined = matches!(&asked, Err(Stop::Done(outcome)) if outcome.status == Status::Declined);
         if is_declined && !self.grant().await?.is_some_and(|grant| grant.is_blocked()) {
@@ -122,12 +131,6 @@ impl Case<'_> {
         let Self { call, toolset, statement, .. } = self;
         let (language, masker) = (call.server.api.language, call.server.masker());
         let (phraser, words) = (Phraser { language, masker: &masker }, language.words());
-        let heading = fill(words.grant_heading, &[&toolset.name, &toolset.description]);
-        let mut question = phraser.question(heading.trim_end_matches(words.colon), REQUEST, &call.actor);
-        let labels =
-            [(words.grant_reason, "reason"), (words.grant_preview, "callPreview"), (words.grant_risk, "riskHint")];
-        let given = labels.into_iter().filter(|(_, key)| !statement[key].is_null());
-        question.request = given.map(|(label, key)| phraser.line(label, &statement[key], WHOLE)).collect();
         let is_read_only = call.server.is_read_only_for(&call.caller);
         let (contents, has_writes) = match &toolset.members {
             Members::Mounted(_) => (words.grant_server.into(), !is_read_only),
@@ -137,20 +140,42 @@ impl Case<'_> {
                 (fill(words.grant_counts, &[&reads.to_string(), &writes.to_string()]), writes > 0)
             }
         };
+        let heading = if has_writes { words.grant_heading } else { words.grant_heading_reads };
+        let heading = fill(heading, &[&toolset.name, &toolset.description]);
+        let mut question = phraser.question(heading.trim_end_matches(words.colon), REQUEST, &call.actor);
+        let labels = [
+            (words.grant_tools, "tools"),
+            (words.grant_reason, "reason"),
+            (words.grant_preview, "callPreview"),
+            (words.grant_risk, "riskHint"),
+        ];
+        let given = || labels.into_iter().filter(|(_, key)| !statement[key].is_null());
+        let lines =
+            |limit| given().map(|(label, key)| phraser.line(label, Caption::NONE, &statement[key], limit)).collect();
+        (question.request, question.essentials) = (lines(WHOLE), lines(BRIEF));
+        if !self.wish.tools.is_empty() {
+            question.notes.push(words.grant_is_for_all.into());
+        }
         let terms = if call.actor.holder == call.actor.process { words.grant_terms } else { words.grant_terms_of_key };
-        question.notes = vec![contents, terms.into()];
-        question.offers_reads_only = has_writes;
+        question.notes.extend([contents, terms.into()]);
+        // Another replica may have the writes that this one lacks.
+        (question.offers_reads_only, question.grants_reads_only) = (has_writes, !has_writes);
         question
     }
 }
 
 fn remembered(grant: &Grant) -> Outcome {
-    let reason = if grant.reason.is_empty() { String::new() } else { format!(" Their reason: {}", grant.reason) };
-    let what = if grant.access == Access::Reads { "the writes of " } else { "" };
+    let reason =
+        if grant.last_reason.is_empty() { String::new() } else { format!(" Their reason: {}", grant.last_reason) };
+    let what = match grant.access {
+        _ if grant.last_status == "revoked" => "took back the grant of",
+        Access::Reads => "said no to the writes of",
+        _ => "said no to",
+    };
     let until = if grant.is_banned() {
         "until they lift the ban".into()
     } else {
         format!("for {} more minutes", (grant.blocked_until - now() - 1) / 60_000 + 1)
     };
-    declined(format!("A person said no to {what}{}, and is not asked again {until}.{reason}", grant.toolset), CARRY_ON)
+    declined(format!("A person {what} {}, and is not asked again {until}.{reason}", grant.toolset), CARRY_ON)
 }

@@ -53,9 +53,9 @@ fn secret_values(text: &str, is_secret: impl Fn(&str) -> bool, unnamed_too: bool
 }
 
 fn takes_secrets(tool: &Target) -> bool {
-    matches!(tool, Target::Spec(tool) if tool.takes_secrets)
+    matches!(tool, Target::Spec(tool) if tool.takes_private)
 }
 
 fn has_secret_parameter(tool: &Target, name: &str) -> bool {
-    matches!(tool, Target::Spec(tool) if tool.params.iter().any(|param| param.secret && param.name == name))
+    matches!(tool, Target::Spec(tool) if tool.params.iter().any(|param| (param.secret || param.personal) && param.name == name))
 }

@@ -1,0 +1,71 @@
+//! What a yes is about, besides the arguments. It is kept fact by fact, so that one can say what has moved.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::words::{Words, fill};
+use crate::runtime::decimal::canonical;
+use crate::runtime::text::sha256;
+
+const MAX_MOVES_TOLD: usize = 4;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Basis {
+    /// By a key such as `before.status`.
+    facts: IndexMap<String, Fact>,
+    pub records: Vec<Watched>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Fact {
+    digest: String,
+    /// Its name and value for a person, with no personal data. `None` for what is no value, such as the warnings.
+    shown: Option<(String, String)>,
+}
+
+/// A record whose fields are among the facts. A write that changes one of them supersedes the request.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Watched {
+    /// `before`, or the name of a look-up.
+    pub variable: String,
+    pub kind: String,
+    pub target: String,
+}
+
+impl Basis {
+    pub fn add(&mut self, key: impl Into<String>, value: &Value, shown: Option<(String, String)>) {
+        self.facts.insert(key.into(), Fact { digest: sha256(canonical(value).as_bytes()), shown });
+    }
+
+    /// What a person knows a field by, if it is among the facts.
+    pub fn name_of(&self, record: &Watched, field: &str) -> Option<&str> {
+        Some(&self.facts.get(&format!("{}.{field}", record.variable))?.shown.as_ref()?.0)
+    }
+
+    /// `None` if nothing has.
+    pub fn moved_since(&self, earlier: &Self, words: &Words) -> Option<String> {
+        let digest = |basis: &Self, key: &str| basis.facts.get(key).map(|fact| fact.digest.clone());
+        let mut keys: Vec<_> =
+            self.facts.keys().chain(earlier.facts.keys().filter(|key| !self.facts.contains_key(*key))).collect();
+        keys.retain(|key| digest(self, key) != digest(earlier, key));
+        let shown = |basis: &Self, key: &str| basis.facts.get(key).and_then(|fact| fact.shown.clone());
+        let told = keys.iter().filter_map(|key| {
+            let ((name, now), (_, was)) = shown(self, key).zip(shown(earlier, key))?;
+            Some(format!("{name} {was} → {now}"))
+        });
+        let mut told: Vec<_> = told.collect();
+        if told.len() > MAX_MOVES_TOLD {
+            let rest = told.split_off(MAX_MOVES_TOLD).len();
+            told.push(fill(words.more_values, &[&rest.to_string()]));
+        }
+        match keys.first() {
+            None => None,
+            _ if !told.is_empty() => Some(told.join(words.separator)),
+            _ if keys.iter().any(|key| *key == "history") && !earlier.facts.is_empty() => {
+                Some(words.moved_by_write.into())
+            }
+            _ => Some(words.moved_in_wording.into()),
+        }
+    }
+}

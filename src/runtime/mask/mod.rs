@@ -1,0 +1,295 @@
+//! Keeps secrets out of results, questions, logs and stored rows, and personal data out of the last two.
+
+mod declared;
+mod search;
+mod spellings;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use self::search::{Fit, Hidden, Search};
+use self::spellings::{Unescaped, may_hold_escapes};
+use super::json;
+use super::text::{MASK, plain};
+
+/// A shorter secret, such as `1234`, is masked only where it stands alone, or it would eat into every phone number.
+const DISTINCTIVE_LENGTH: usize = 8;
+/// A shorter run of digits is too likely to be an id or a count.
+const SHORTEST_NUMBER: usize = 4;
+
+/// The values to hide. Each addition is searched for on its own, so that a call does not rebuild what all calls share.
+#[derive(Clone, Default)]
+pub struct Masker {
+    searches: Vec<Arc<Search>>,
+    /// See [`Self::beside`].
+    open_text: Option<Arc<str>>,
+}
+
+/// What is kept of personal data. A short value keeps less, so that some of it is hidden.
+pub fn last_four(text: &str) -> String {
+    let count = text.chars().count();
+    "****".chars().chain(text.chars().skip(count - (count / 2).min(4))).collect()
+}
+
+/// As `admin` and `guest123` are.
+pub fn is_like_a_word(text: &str) -> bool {
+    let letters = text.trim_end_matches(|it: char| it.is_ascii_digit());
+    (1..=12).contains(&letters.len())
+        && letters.bytes().all(|it| it.is_ascii_alphabetic())
+        && text.len() - letters.len() <= 4
+}
+
+fn is_distinctive_personal(text: &str) -> bool {
+    text.len() >= 6
+}
+
+impl Masker {
+    /// For the secrets of a write whose other arguments are `shown`. A password such as `postgres` that is also a name
+    /// among them is not searched for: masking the name would hide it from the person, and give the password away.
+    pub fn beside(shown: &Value) -> Self {
+        let mut values = Vec::new();
+        super::text::collect_scalars(shown, &mut values);
+        Self { searches: Vec::new(), open_text: Some(values.join("\n").into()) }
+    }
+
+    pub fn add(&mut self, secrets: impl IntoIterator<Item = impl AsRef<str>>) {
+        let open_text = self.open_text.clone();
+        let is_open =
+            |secret: &str| is_like_a_word(secret) && open_text.as_ref().is_some_and(|text| text.contains(secret));
+        self.search_for(secrets.into_iter().filter(|secret| !is_open(secret.as_ref())).map(|secret| {
+            let text = secret.as_ref().to_owned();
+            let fit = if text.len() >= DISTINCTIVE_LENGTH { Fit::Anywhere } else { Fit::Alone };
+            Hidden { shown: MASK.into(), fit, may_be_number: text.len() >= SHORTEST_NUMBER, text }
+        }));
+    }
+
+    /// Each string and number in `values` is cut down to its last four characters.
+    pub fn add_personal(&mut self, values: &[Value]) {
+        fn collect(value: &Value, out: &mut Vec<Hidden>) {
+            match value {
+                Value::Array(items) => items.iter().for_each(|item| collect(item, out)),
+                Value::Object(fields) => fields.values().for_each(|field| collect(field, out)),
+                Value::Null | Value::Bool(_) => {}
+                Value::String(_) | Value::Number(_) => {
+                    let text = plain(value).trim().to_owned();
+                    let fit = if is_distinctive_personal(&text) { Fit::Anywhere } else { Fit::Whole };
+                    let may_be_number = value.is_number() || text.len() >= SHORTEST_NUMBER;
+                    out.push(Hidden { shown: last_four(&text), fit, may_be_number, text });
+                }
+            }
+        }
+        let mut hidden = Vec::new();
+        values.iter().for_each(|value| collect(value, &mut hidden));
+        self.search_for(hidden);
+    }
+
+    fn search_for(&mut self, values: impl IntoIterator<Item = Hidden>) {
+        let values: IndexSet<_> = values.into_iter().filter(|value| !value.text.trim().is_empty()).collect();
+        if !values.is_empty() {
+            self.searches.push(Search::new(values.into_iter().collect()).into());
+        }
+    }
+
+    pub fn add_all_of(&mut self, other: &Self) {
+        for search in &other.searches {
+            if !self.searches.iter().any(|known| Arc::ptr_eq(known, search)) {
+                self.searches.push(search.clone());
+            }
+        }
+    }
+
+    pub fn with(mut self, other: &Self) -> Self {
+        self.add_all_of(other);
+        self
+    }
+
+    /// The same in one search, for a masker that is used often.
+    pub fn merged(&self) -> Self {
+        let mut merged = Self::default();
+        merged.search_for(self.searches.iter().flat_map(|search| search.values.clone()));
+        merged
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.searches.is_empty()
+    }
+
+    pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut found = self.matches(text.as_bytes());
+        if !self.is_empty() && may_hold_escapes(text.as_bytes()) && self.may_match(&Unescaped::of(text, false).bytes) {
+            let Unescaped { bytes, origins } = Unescaped::of(text, true);
+            let in_text = |range: Range<usize>| {
+                text.floor_char_boundary(origins[range.start])..text.ceil_char_boundary(origins[range.end])
+            };
+            found.extend(self.matches(&bytes).into_iter().map(|(range, value)| (in_text(range), value)));
+        }
+        if found.is_empty() {
+            return text.into();
+        }
+        found.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+        let (mut masked, mut copied) = (String::new(), 0);
+        for (range, value) in found {
+            if range.start >= copied {
+                masked.extend([&text[copied..text.floor_char_boundary(range.start)], &value.shown]);
+            }
+            copied = copied.max(text.ceil_char_boundary(range.end));
+        }
+        (masked + &text[copied..]).into()
+    }
+
+    fn matches(&self, text: &[u8]) -> Vec<(Range<usize>, &Hidden)> {
+        let mut found = Vec::new();
+        for search in &self.searches {
+            search.matches(text, &mut |range, value| found.push((range, value)));
+        }
+        found
+    }
+
+    fn may_match(&self, text: &[u8]) -> bool {
+        self.searches.iter().any(|search| search.may_match(text))
+    }
+
+    /// What is shown in place of a number, if it is hidden.
+    fn number(&self, digits: &str) -> Option<&str> {
+        let mut found = self.matches(digits.as_bytes()).into_iter();
+        found.find(|(range, value)| value.may_be_number && range.len() == digits.len()).map(|(_, value)| &*value.shown)
+    }
+
+    /// Whether masking would change `value`.
+    pub fn finds(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => self.text(text) != **text,
+            Value::Number(number) => self.number(number.as_str()).is_some(),
+            Value::Array(items) => items.iter().any(|item| self.finds(item)),
+            Value::Object(fields) => fields.values().any(|field| self.finds(field)),
+            _ => false,
+        }
+    }
+
+    pub fn value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => {
+                if let Cow::Owned(masked) = self.text(text) {
+                    *text = masked;
+                }
+            }
+            Value::Number(number) => {
+                if let Some(shown) = self.number(number.as_str()) {
+                    *value = shown.into();
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
+            Value::Object(fields) => {
+                let masked_keys = fields.keys().any(|key| matches!(self.key(key), Cow::Owned(_)));
+                if masked_keys {
+                    *fields = std::mem::take(fields).into_iter().map(|(key, it)| (self.key(&key).into(), it)).collect();
+                }
+                fields.values_mut().for_each(|field| self.value(field));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn masked(&self, value: &Value) -> Value {
+        let mut value = value.clone();
+        self.value(&mut value);
+        value
+    }
+
+    /// A password that is also a field's name must not rename the field. A token or a phone number as a key is hidden.
+    pub fn key<'a>(&self, key: &'a str) -> Cow<'a, str> {
+        let is_like_a_name = key.len() < 2 * DISTINCTIVE_LENGTH && !key.contains(|it: char| it.is_ascii_digit());
+        if is_like_a_name || key.len() < DISTINCTIVE_LENGTH { key.into() } else { self.text(key) }
+    }
+
+    /// Well-formed JSON text with its strings and numbers masked. It comes out compact and without needless `\u`
+    /// escapes, which would cost the model tokens. Order and digits stay.
+    pub fn json(&self, text: String) -> String {
+        let bytes = text.as_bytes();
+        let suspect = self.may_match(bytes);
+        if !suspect && is_compact(bytes) && (self.is_empty() || !may_hold_escapes(bytes)) {
+            return text;
+        }
+        let has_escapable = |value: &Hidden| value.text.contains(|it: char| it.is_control() || "\"\\".contains(it));
+        let decodes_all = self.searches.iter().any(|search| search.values.iter().any(has_escapable));
+        let (mut out, mut copied, mut at) = (String::new(), 0, 0);
+        while let Some(byte) = bytes.get(at) {
+            let start = at;
+            at += 1;
+            let new = if byte.is_ascii_whitespace() {
+                Some(String::new())
+            } else if *byte == b'"' {
+                at = start + json::string_length(&bytes[start..]).expect("the text is well-formed");
+                let is_key = text[at..].trim_ascii_start().starts_with(':');
+                let needs_a_look = suspect || self.may_hide_something(&bytes[start..at], decodes_all);
+                needs_a_look.then(|| self.literal(&text[start..at], is_key)).flatten()
+            } else if suspect && (byte.is_ascii_digit() || *byte == b'-') {
+                at += bytes[at..].iter().take_while(|it| it.is_ascii_digit() || b"+-.eE".contains(it)).count();
+                self.number(&text[start..at]).map(json::to_text)
+            } else {
+                None
+            };
+            if let Some(new) = new {
+                out.extend([&text[copied..start], &new]);
+                copied = at;
+            }
+        }
+        if copied == 0 { text } else { out + &text[copied..] }
+    }
+
+    /// Decoding copies a string twice. A long text with nothing but line breaks and quotes escaped is spared that,
+    /// unless a hidden value has such a character.
+    fn may_hide_something(&self, literal: &[u8], decodes_all: bool) -> bool {
+        memchr::memchr_iter(b'\\', literal).any(|at| decodes_all || matches!(literal[at + 1], b'u' | b'/'))
+            || !self.is_empty() && memchr::memchr2(b'%', b'&', literal).is_some()
+    }
+
+    /// The string literal in its plainest spelling, masked, if that differs.
+    fn literal(&self, literal: &str, is_key: bool) -> Option<String> {
+        let inner = &literal[1..literal.len() - 1];
+        // Half a surrogate pair does not decode. Such a string is shown as it was spelt.
+        let decoded = inner.contains('\\').then(|| serde_json::from_str(literal).unwrap_or_else(|_| inner.to_owned()));
+        let content = decoded.as_deref().unwrap_or(inner);
+        let masked = if is_key { self.key(content) } else { self.text(content) };
+        (decoded.is_some() || matches!(masked, Cow::Owned(_))).then(|| json::to_text(&masked))
+    }
+}
+
+/// Whether JSON text certainly has no escape and no space between its tokens. Such a space would touch punctuation.
+fn is_compact(bytes: &[u8]) -> bool {
+    let is_edge = |neighbour: Option<&u8>| neighbour.is_none_or(|byte| b"{}[],:".contains(byte));
+    memchr::memchr(b'\\', bytes).or(memchr::memchr3(b'\n', b'\t', b'\r', bytes)).is_none()
+        && !memchr::memchr_iter(b' ', bytes).any(|at| is_edge(bytes[..at].last()) || is_edge(bytes.get(at + 1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn masker(secrets: &[&str]) -> Masker {
+        let mut masker = Masker::default();
+        masker.add(secrets);
+        masker
+    }
+
+    #[test]
+    fn a_secret_is_found_in_each_spelling() {
+        let echoed = r#"p&ss "wörd" p%26ss+%22w%C3%B6rd%22 p&ss \"wörd\" p&amp;ss &quot;wörd&quot;"#;
+        assert_eq!(masker(&["p&ss \"wörd\""]).text(echoed), "*** *** *** ***");
+    }
+
+    #[test]
+    fn a_short_secret_is_masked_only_where_it_stands_alone() {
+        assert_eq!(masker(&["1234"]).text("13812345678 pin=1234 密码1234错"), "13812345678 pin=*** 密码***错");
+    }
+
+    #[test]
+    fn json_comes_out_compact_with_its_digits_and_order() {
+        let text = "{ \"z\": 5e4,\r\n \"password\" : [\"a b\", \"\\u4e0a\\\"\", \"\\u0070assword\", 1.10] }";
+        assert_eq!(masker(&["password"]).json(text.into()), r#"{"z":5e4,"password":["a b","上\"","***",1.10]}"#);
+    }
+}

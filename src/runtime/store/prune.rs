@@ -1,0 +1,51 @@
+//! Deletes old rows, and leaves nothing of them in the file.
+
+use sqlx::Executor;
+
+use super::audit::{Entry, Subject, format_time};
+use super::{Actor, Result, Store, doubts, now};
+
+impl Store {
+    /// Deletes what is older than `time`, but for writes that are unknown or in doubt: a repeat of those needs a yes.
+    pub async fn prune(&self, time: i64, actor: &Actor) -> Result<u64> {
+        let pool = &self.durable().await?.pool;
+        let mut deleted = 0;
+        loop {
+            // In batches, so that writes get their turn.
+            let batch = sqlx::query(
+                "DELETE FROM audit WHERE id IN
+                 (SELECT id FROM audit WHERE time < $1 AND status <> 'unknown'
+                    AND id NOT IN (SELECT write_id FROM doubts WHERE stage = 'sent' AND ends > $2)
+                  ORDER BY id LIMIT 5000)",
+            );
+            match batch.bind(time).bind(now()).execute(pool).await?.rows_affected() {
+                0 => break,
+                count => deleted += count,
+            }
+        }
+        sqlx::query("DELETE FROM doubts WHERE NOT EXISTS (SELECT 1 FROM audit WHERE id = write_id)")
+            .execute(pool)
+            .await?;
+        doubts::purge(pool).await?;
+        let ended = sqlx::query("DELETE FROM requests WHERE expires <= $1 AND status NOT IN ('open', 'approved')");
+        ended.bind(time.min(now())).execute(pool).await?;
+        let arguments = serde_json::json!({ "before": format_time(time), "deleted": deleted }).to_string();
+        let subject = Subject { tool: String::new(), arguments, digest: String::new() };
+        Entry { event: "prune", status: "ok", actor, subject: &subject, approver: None, detail: "" }
+            .insert(pool)
+            .await?;
+
+        // A deleted row stays in the file until that is written anew.
+        pool.execute(if self.location.is_shared() { "VACUUM FULL audit, requests, doubts" } else { "VACUUM" }).await?;
+        self.empty_the_log().await?;
+        Ok(deleted)
+    }
+
+    /// SQLite's log holds old versions of rows until the last process closes the store.
+    pub(super) async fn empty_the_log(&self) -> Result<()> {
+        if !self.location.is_shared() {
+            self.durable().await?.pool.execute("PRAGMA wal_checkpoint(TRUNCATE)").await?;
+        }
+        Ok(())
+    }
+}
