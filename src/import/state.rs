@@ -150,9 +150,13 @@ fn update<'a>(write: &Draft<'a>, read: &Draft<'a>, types: &mut Types<'a>) -> Opt
 }
 
 fn is_backends_own<'a>(name: &str, field: &Property<'a>, types: &Types<'a>) -> bool {
-    let is_stamp = words(name).last().is_some_and(|word| ["at", "by"].contains(&word.as_str()));
-    let mut schemas = field.alternatives.iter().map(|sources| types.view(sources));
-    is_stamp || schemas.any(|schema| schema.flag("readOnly") || schema.format().contains("time"))
+    const EVENTS: &str = "updated modified edited changed closed resolved completed finished merged archived deleted \
+        locked published suspended disabled canceled cancelled";
+    let is_event = |word: &String| EVENTS.split(' ').any(|event| event == word);
+    let is_stamp = words(name).last().is_some_and(|word| ["at", "on", "by"].contains(&word.as_str()));
+    let schemas = || field.alternatives.iter().map(|sources| types.view(sources));
+    schemas().any(|schema| schema.flag("readOnly"))
+        || words(name).iter().any(is_event) && (is_stamp || schemas().any(|schema| schema.format().contains("time")))
 }
 
 /// The reply must hold the new item's address under the name that the read's path gives it.

@@ -41,6 +41,8 @@ pub trait Write: Send {
 pub struct Plan {
     /// If a person must say yes.
     pub question: Option<Question>,
+    /// Whether it has a warning that the client's own prompt would not show.
+    pub needs_person: bool,
     pub basis: Basis,
     /// What a later read needs to tell whether the write has landed. Empty if none can.
     pub evidence: String,
@@ -154,13 +156,14 @@ impl Guard<'_> {
             let why = write.masker().with(&write.personal()).masked(&violations[0]["error"]);
             self.consent(false).forfeit(&plain(&why)).await?;
         }
-        let Plan { question, mut basis, evidence } = match planned? {
+        let Plan { question, needs_person, mut basis, evidence } = match planned? {
             Ok(plan) => plan,
             Err(turn) => return Ok(turn),
         };
 
         // The client's own prompt shows no warning, so it cannot answer for a write that may be made twice.
-        let needs_person = past.repeats_unknown_call() || self.targets.is_one_record && past.is_in_doubt();
+        let needs_person =
+            needs_person || past.repeats_unknown_call() || self.targets.is_one_record && past.is_in_doubt();
         let consent = self.consent(needs_person);
         past.add_to(&mut basis);
         let yes = if question.is_some() || yes.is_some() { consent.standing(yes, &basis).await? } else { None };

@@ -62,6 +62,9 @@ impl Past {
         let same_call = self.same_call.as_ref().map(|sent| sent.id);
         let doubt = self.doubts.iter().rfind(|doubt| doubt.stage != Stage::Seen).map(|doubt| doubt.write);
         basis.add("history", &json!([same_call, doubt]), None);
+        if let Some(whole) = &mut basis.whole {
+            whole.history = [same_call, doubt].map(Option::unwrap_or_default);
+        }
     }
 
     /// What the new write leaves behind it. A yes at the client's own prompt was given without the warning.

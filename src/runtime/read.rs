@@ -1,6 +1,6 @@
 //! A read: decode, rules, send. It does not need the store, and the backend's data stays text from end to end.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::api::{FieldPath, Reach, Shape, Tool};
 use super::arguments::{self, Arguments, Object};
@@ -11,7 +11,7 @@ use super::budget::view::View;
 use super::facts::Facts;
 use super::json;
 use super::outcome::{Outcome, Status, Violation};
-use super::paging::{MAX_PAGES, Next, Page};
+use super::paging::{self, MAX_PAGES, NO_ROWS, Next, Page};
 use super::rules::Findings;
 use super::scope::Source;
 
@@ -61,6 +61,10 @@ async fn fetch(
         outcome = outcome.masked(&facts.personal);
     }
     let (Some(path), Some(Value::Object(arguments))) = (facts.tool.rows, facts.scope.take(Source::Given)) else {
+        if Page::of(facts.tool, &Object::new(), &reply).is_some() && paging::holds_list(&reply.data) {
+            let fix = format!("This is not the whole list. It has more rows, but {NO_ROWS}. Narrow the request.");
+            outcome = outcome.with("truncated", json!({ "fix": fix }));
+        }
         return Ok(facts.with_reply(outcome, reply, hides_personal));
     };
     let mut page = Page::of(facts.tool, &arguments, &reply);

@@ -140,7 +140,7 @@ fn statements_of_writes(store: &Store) -> BTreeSet<String> {
     let statements: BTreeSet<_> = logged.filter(|text| tables.iter().any(|table| text.contains(table))).collect();
     assert_mentions(
         format!("{statements:?}"),
-        &["INSERT INTO audit", "AS undone", "FROM doubts JOIN", "'spent'", "'seen'"],
+        &["INSERT INTO audit", "AS undone", "FROM doubts JOIN", "UPDATE requests SET status", "'seen'"],
     );
     statements
 }

@@ -15,7 +15,7 @@ fn the_question_shows_the_call_and_needs_one_boolean() {
         let question = client.ask("submit_approval", disbursal());
         assert_mentions(
             &question.message,
-            &["把李四的申请 APL-20231026002 改为已放款", "待审核", "300000", "200000", "24", "撤销"],
+            &["李四", "APL-20231026002", "已放款", "待审核", "300,000", "200,000", "24", "撤销"],
         );
         assert_holds(
             &question.schema,
@@ -29,12 +29,12 @@ fn the_question_shows_the_call_and_needs_one_boolean() {
 fn only_confirm_true_is_a_yes() {
     let answers = [
         json!({ "action": "decline" }),
-        json!({ "action": "cancel" }),
         json!({ "action": "accept" }),
         json!({ "action": "accept", "content": {} }),
         json!({ "action": "accept", "content": { "confirm": false } }),
         json!({ "action": "accept", "content": { "confirm": "no" } }),
         json!({ "action": "decline", "content": { "confirm": true } }),
+        json!({ "action": "accept", "content": { "confirm": true, "reason": "wrong amount, do not pay" } }),
     ];
     for era in Era::BOTH {
         let (backend, _, mut client) = loan(era);
@@ -156,8 +156,8 @@ fn the_same_call_asks_again_and_says_that_it_was_just_sent() {
     let first = client.ask("submit_loan_application", application.clone());
     client.answer(&first, Answer::yes()).done();
     let second = client.ask("submit_loan_application", application);
-    assert_omits(&first.message, &["verified"]);
-    assert_mentions(&second.message, &["verified"]);
+    assert_omits(&first.message, &["已核实"]);
+    assert_mentions(&second.message, &["已核实"]);
     assert_eq!(backend.writes().len(), 1);
 }
 

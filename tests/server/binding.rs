@@ -14,8 +14,7 @@ fn application() -> Value {
 
 #[test]
 fn a_no_in_the_client_outweighs_a_yes_given_elsewhere() {
-    for no in [Answer::no("对象不对"), Answer(json!({ "action": "decline" })), Answer(json!({ "action": "cancel" }))]
-    {
+    for no in [Answer::no("对象不对"), Answer(json!({ "action": "decline" }))] {
         let (backend, server, mut client) = loan(Era::Modern);
         let question = client.ask("submit_approval", disbursal());
         approve(&server);
@@ -77,7 +76,7 @@ fn a_target_that_never_holds_still_ends_the_call() {
     let (backend, reads) = (Backend::sandbox(), AtomicU64::new(0));
     backend.intercept(move |request, origin| {
         let mut reply = origin(request).value();
-        reply["data"]["readCount"] = reads.fetch_add(1, Ordering::SeqCst).into();
+        reply["data"]["name"] = reads.fetch_add(1, Ordering::SeqCst).to_string().into();
         Reply::json(200, reply)
     });
     let result = unasking(&backend).connect(Era::Modern).call("submit_risk_action", watch(10002));

@@ -297,3 +297,13 @@ fn pruning_the_log_leaves_a_doubt_standing() {
     orders.server.run(&["audit", "--prune-before", "2999-01-01"]).succeeded();
     assert_mentions(orders.client.ask("edit_order", json!({ "id": "1", "name": "cup" })).message, &[WARNING]);
 }
+
+#[test]
+fn a_queued_write_that_cannot_be_compared_and_a_gateway_that_gives_up_leave_a_doubt() {
+    for (reply, status) in [(202, "unverified"), (408, "unknown"), (499, "unknown")] {
+        let mut orders = Orders::with_one(json!({ "config": "***" }));
+        let _late = Late::new(&orders.backend, Reply::empty(reply), None);
+        assert_eq!(orders.client.approve("edit_order", json!({ "id": "1", "config": "new" }))["status"], status);
+        assert_mentions(orders.client.ask("edit_order", json!({ "id": "1", "price": 6 })).message, &[WARNING]);
+    }
+}

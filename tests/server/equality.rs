@@ -93,3 +93,15 @@ fn times_are_ordered_as_instants() {
     assert_eq!(rules(&orders.client.call("ship", json!({ "from": late, "to": early }))["violations"]), ["backwards"]);
     assert_eq!(orders.client.approve("ship", json!({ "from": early, "to": late }))["status"], "unverified");
 }
+
+#[test]
+fn an_ignored_write_that_would_only_reorder_or_drop_is_not_verified() {
+    for (field, held, given) in
+        [("tags", json!(["a", "b"]), json!(["b", "a"])), ("labels", json!({ "a": "1", "b": "2" }), json!({ "a": "1" }))]
+    {
+        let mut orders = Orders::with_one(json!({ field: held }));
+        orders.show(json!({ field: held }));
+        let result = orders.edit(json!({ field: given }));
+        assert_eq!((&result["status"], &result["unchecked"]), (&json!("unverified"), &json!([field])));
+    }
+}

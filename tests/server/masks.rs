@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use crate::fixtures::{rules, with};
 use crate::orders::Orders;
-use crate::support::{Answer, Reply, assert_holds, assert_mentions};
+use crate::support::{Answer, Era, Reply, Request, assert_holds, assert_mentions};
 
-const MASKED: [&str; 12] = [
+const MASKED: [&str; 22] = [
     "***",
     "......",
     "••••••",
@@ -16,6 +16,16 @@ const MASKED: [&str; 12] = [
     "sk-***",
     "postgres://etl:***@db/orders",
     "(hidden)",
+    "••••4242",
+    "Bearer ********",
+    "Bearer ***",
+    "user: *** password: ***",
+    "host=h password=***\nport=1",
+    "张***三",
+    "ab***cd***",
+    "****1234****",
+    "token [FILTERED]",
+    "**** 4242 ****",
     r#"{"host":"h","password":"***"}"#,
     r#"{"inner":"{\"keys\":[\"ab****cd\"]}"}"#,
     r#"{"limit": Infinity, "password": "***"}"#,
@@ -30,7 +40,10 @@ fn a_merge_that_needs_a_masked_value_names_the_argument_to_give() {
     let mut orders = Orders::with_one(json!({ "config": "the real value" }));
     for mask in MASKED {
         orders.show(json!({ "config": mask }));
-        for arguments in [json!({ "price": 6 }), json!({ "price": 6, "config": mask })] {
+        // Given again, a mask among words asks a person instead.
+        let is_prose = mask.contains(' ') && mask.contains(char::is_alphabetic) && !mask.starts_with('{');
+        let again = (!is_prose).then(|| json!({ "price": 6, "config": mask }));
+        for arguments in again.into_iter().chain([json!({ "price": 6 })]) {
             let result = orders.client.call("replace_order", replace(arguments));
             assert_holds(
                 &result,
@@ -51,7 +64,9 @@ fn a_merge_that_needs_a_masked_value_names_the_argument_to_give() {
 fn text_that_only_has_stars_or_dots_in_it_is_merged() {
     let texts =
         ["*", "**", ".", "* * * * *", "src/**/*.rs", "a ***bold*** word", "one\n****\ntwo", "wait...", "a\u{fffd}b"];
-    for (text, price) in texts.into_iter().zip(6..) {
+    let marked_up =
+        ["***Note:*** twice ***so***.", "这是***重要***的", "*** Release notes ***\nNone", "/*****\n * a\n */"];
+    for (text, price) in texts.into_iter().chain(marked_up).zip(6..) {
         let mut orders = Orders::with_one(json!({ "config": text }));
         assert_eq!(
             orders.client.call("replace_order", replace(json!({ "price": price })))["status"],
@@ -89,6 +104,49 @@ fn a_mask_that_is_copied_into_other_text_is_refused_or_warned_of() {
     assert_mentions(edited.message, &["code holds what looks like a mask"]);
     let moved = json!({ "id": "2", "name": "copy", "price": 1, "config": r#"{"password":"***"}"# });
     assert_mentions(orders.client.ask("create_order", moved).message, &["config holds what looks like a mask"]);
+}
+
+#[test]
+fn the_clients_own_prompt_does_not_answer_for_a_mask() {
+    for (held, given) in
+        [("db://u:***@old", "db://u:***@new"), ("a=b password=***", "a=b password=***"), ("", "138****5678")]
+    {
+        let orders = Orders::with_one(json!({ "code": held }));
+        let mut client = orders.server.clone().env("TOOLSPEC_CONFIRM", "client").connect(Era::Modern);
+        assert_mentions(client.ask("edit_order", replace(json!({ "code": given }))).message, &["looks like a mask"]);
+        assert!(orders.backend.writes().is_empty());
+    }
+}
+
+#[test]
+fn a_change_between_a_mask_and_a_value_is_seen() {
+    let mut orders = Orders::with_one(json!({ "config": "real" }));
+    orders.backend.intercept(|request, origin| match request.is_write() {
+        true => origin(&Request { body: r#"{"price":6,"config":"***"}"#.into(), ..request.clone() }),
+        false => origin(request),
+    });
+    let result = orders.edit(json!({ "price": 6 }));
+    assert_holds(&result, json!({ "status": "mismatch", "mismatches": [{ "field": "config", "found": "***" }] }));
+
+    for status in [204, 409, 502] {
+        let mut orders = Orders::with_one(json!({ "config": "..." }));
+        orders.backend.intercept(move |request, origin| {
+            let reply = origin(request);
+            if request.is_write() { Reply::empty(status) } else { reply }
+        });
+        let result = orders.client.approve("edit_order", replace(json!({ "config": "b" })));
+        assert_holds(&result, json!({ "status": "verified", "changes": [{ "before": "...", "after": "b" }] }));
+    }
+}
+
+#[test]
+fn a_rule_does_not_pass_on_a_part_of_the_wrong_type() {
+    for hold in [json!(r#"{"by":"legal"}"#), json!([{ "by": "legal" }]), json!("legal"), json!(true)] {
+        let mut orders = Orders::with_one(json!({ "hold": hold }));
+        assert_mentions(orders.client.call("refund", replace(json!({ "amount": 1 }))), &["hold is not of the type"]);
+    }
+    let mut orders = Orders::with_one(json!({ "hold": [] }));
+    assert_eq!(orders.client.approve("refund", replace(json!({ "amount": 1 })))["status"], "verified");
 }
 
 #[test]

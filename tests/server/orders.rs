@@ -85,6 +85,9 @@ fn answer(request: &Request, records: &mut Records) -> Reply {
             let next = format!("</linked?after={}>; REL=\"next\"", start + LINKED_PAGE);
             return if start + LINKED_PAGE < orders.len() { reply.header("link", next) } else { reply };
         }
+        ("GET", ["framed"]) => {
+            return Reply::json(200, json!({ "rows": [orders[0]] })).header("link", "</framed?after=1>; rel=next");
+        }
         (_, ["shipments"]) => return Reply::empty(204),
         ("PUT", _) => _ = records.insert(key.clone(), with(request.json(), json!({ "id": key.1 }))),
         _ => {}

@@ -28,7 +28,7 @@ fn without_elicitation_a_call_waits_for_approve_and_then_works_once() {
             assert_eq!(waiting["status"], "awaiting_approval");
             assert_mentions(&waiting["fix"], &["approve"]);
         }
-        assert_mentions(approve(&server), &["为李四申请「个人消费贷」50000 元"]);
+        assert_mentions(approve(&server), &["为李四申请「个人消费贷」50,000 元"]);
         assert!(backend.writes().is_empty());
 
         let larger = with(application.clone(), json!({ "amount": 50001 }));

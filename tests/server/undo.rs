@@ -31,6 +31,16 @@ fn an_undo_asks_if_its_field_has_moved_since_and_shows_both_changes() {
 }
 
 #[test]
+fn an_undo_asks_before_it_puts_back_a_field_that_it_only_repeats() {
+    let mut orders = Orders::with_one(json!({}));
+    let result = orders.client.call("rename_order", json!({ "id": "1", "name": "mug", "price": 6 }));
+    orders.change_first(json!({ "name": "cup" }));
+    let (tool, arguments) = undo_of(&result);
+    assert_mentions(orders.client.ask(tool, arguments).message, &["name has since been changed to", "cup", "mug"]);
+    assert_eq!(orders.first()["name"], "cup");
+}
+
+#[test]
 fn undos_in_reverse_order_and_beside_other_changes_run_at_once() {
     let mut orders = Orders::with_one(json!({}));
     let results = [6, 7].map(|price| orders.edit(json!({ "price": price })));

@@ -76,6 +76,34 @@ fn a_row_that_slips_onto_an_earlier_page_is_not_missed() {
 }
 
 #[test]
+fn a_row_that_comes_twice_does_not_stand_for_the_one_that_never_came() {
+    for total in [json!(51), Value::Null] {
+        let mut orders = frozen(51);
+        let overlap = json!({ "rows": [{ "id": 50, "name": "order 50", "price": 5 }], "total": total });
+        orders.backend.intercept(move |request, origin| match request.query("page").as_deref() {
+            Some("2") => Reply::json(200, overlap.clone()),
+            _ => Reply::json(200, json!({ "rows": origin(request).value()["rows"], "total": total })),
+        });
+        assert_mentions(ship(&mut orders, "page"), &["failed", "not all rows were seen"]);
+    }
+}
+
+#[test]
+fn a_link_to_more_is_told_even_if_the_spec_names_no_rows() {
+    let mut orders = frozen(3);
+    assert_mentions(ship(&mut orders, "frame"), &["failed", "no `rows`"]);
+    assert_mentions(&orders.client.call("first_orders", json!({}))["truncated"], &["not the whole list"]);
+}
+
+#[test]
+fn a_notice_is_no_record_although_every_field_is_optional() {
+    let mut orders = Orders::with_one(json!({}));
+    orders.backend.intercept(|_, _| Reply::json(200, json!({ "error": "rate limited" })));
+    assert_mentions(orders.client.call("rename_customer", json!({ "id": 1, "name": "Bo" })), &["failed", "`returns`"]);
+    assert!(orders.backend.writes().is_empty());
+}
+
+#[test]
 fn links_that_no_parameter_spells_are_followed() {
     let mut orders = Orders::named(["a", "b", "c", "d", "e", "f"]);
     let all = orders.client.call("linked_orders", json!({}));
@@ -201,6 +229,6 @@ fn an_envelope_that_holds_something_else_in_place_of_its_data_is_not_empty() {
         assert_eq!(result["status"], "failed");
         assert_mentions(result, &["no `data`", "total, rows", "envelope.data"]);
     }
-    answer(json!({ "code": 200, "message": "成功" }));
+    answer(json!({ "code": 200, "message": "成功", "success": true, "trace_id": "a1" }));
     assert_holds(&client.call("list_products", json!({})), json!({ "status": "ok", "data": null }));
 }

@@ -44,8 +44,10 @@ fn holds(found: &Value, wanted: &Value) -> bool {
 #[track_caller]
 pub fn assert_mentions(text: impl ToString, parts: &[&str]) {
     let text = text.to_string();
+    // A question's first lines are wrapped.
+    let unwrapped = text.replace('\n', "");
     for part in parts {
-        assert!(text.contains(part), "{part:?} is missing from:\n{text}");
+        assert!(text.contains(part) || unwrapped.contains(part), "{part:?} is missing from:\n{text}");
     }
 }
 

@@ -2,10 +2,12 @@
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::words::{Words, fill};
+use super::words::fill;
+use crate::runtime::call::digest;
 use crate::runtime::decimal::canonical;
+use crate::runtime::store::requests::Request;
 use crate::runtime::text::sha256;
 
 const MAX_MOVES_TOLD: usize = 4;
@@ -15,6 +17,20 @@ pub struct Basis {
     /// By a key such as `before.status`.
     facts: IndexMap<String, Fact>,
     pub records: Vec<Watched>,
+    /// Of a request that was stored in format 1, which kept one digest and no facts.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    format_1: String,
+    #[serde(skip)]
+    pub whole: Option<Whole>,
+}
+
+/// What format 1 made its digest of, besides the question's own words.
+#[derive(Clone)]
+pub struct Whole {
+    pub records: Vec<Value>,
+    pub warnings: Vec<String>,
+    /// The same call's last write, and the last one in doubt.
+    pub history: [i64; 2],
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -43,8 +59,17 @@ impl Basis {
         Some(&self.facts.get(&format!("{}.{field}", record.variable))?.shown.as_ref()?.0)
     }
 
-    /// `None` if nothing has.
-    pub fn moved_since(&self, earlier: &Self, words: &Words) -> Option<String> {
+    /// What has moved since `request` was asked. `None` if nothing has.
+    pub fn moved_since(&self, request: &Request) -> Option<String> {
+        let Request { basis: earlier, question, actor, .. } = request;
+        let words = question.language.words();
+        if let Some(Whole { records, warnings, history: [same_call, doubt] }) = &self.whole {
+            let whole =
+                || digest(&actor.backend, "state", &json!([records, question.heading, warnings, question.notes]));
+            if !earlier.format_1.is_empty() && earlier.format_1 == format!("{}/{same_call}/{doubt}", whole()) {
+                return None;
+            }
+        }
         let digest = |basis: &Self, key: &str| basis.facts.get(key).map(|fact| fact.digest.clone());
         let mut keys: Vec<_> =
             self.facts.keys().chain(earlier.facts.keys().filter(|key| !self.facts.contains_key(*key))).collect();

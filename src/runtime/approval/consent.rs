@@ -63,7 +63,7 @@ impl Consent<'_> {
             if request.stage() == Stage::Declined {
                 return Err(self.ended(&request).await);
             }
-            match basis.moved_since(&request.basis, request.question.language.words()) {
+            match basis.moved_since(&request) {
                 Some(moved) => self.store().supersede(&request.id, &self.call.actor.caller, &moved).await?,
                 None if request.stage() == Stage::Approved => return Ok(Some(request)),
                 None => {}
@@ -95,7 +95,7 @@ impl Consent<'_> {
         for mut request in self.requests_since(now()).await? {
             let serves = request.stage() == Stage::Open
                 && (!request.is_in_client || request.actor.holder == call.actor.holder)
-                && basis.moved_since(&request.basis, words).is_none();
+                && basis.moved_since(&request).is_none();
             if !serves || !secret::matches(&request.secret_hash, self.secrets).await {
                 continue;
             }

@@ -19,6 +19,10 @@ use crate::runtime::text::one_line;
 
 const CHECK_THE_WAY: &str = "Ask a person to check the base URL and the login.";
 const CHECK_THE_SPEC: &str = "Ask a person to check the base URL and the spec.";
+/// A gateway says these when it stops waiting. The backend may go on.
+const GAVE_UP_WAITING: [u16; 2] = [408, 499];
+/// What an envelope says of itself, which is not data.
+const ENVELOPE_MEMBERS: [&str; 8] = ["message", "msg", "success", "ok", "timestamp", "traceid", "requestid", "path"];
 
 pub(super) struct Response {
     pub url: Url,
@@ -121,7 +125,8 @@ impl Answer<'_> {
         let Self { status, text, content, expected, .. } = *self;
         let unclear = |error: String, fix| Err(self.failure(Kind::Unclear, error, fix));
         if status.is_client_error() || status.is_server_error() {
-            let kind = if status.is_client_error() { self.kind_of_refusal() } else { Kind::Unclear };
+            let is_refusal = status.is_client_error() && !GAVE_UP_WAITING.contains(&status.as_u16());
+            let kind = if is_refusal { self.kind_of_refusal() } else { Kind::Unclear };
             let error = format!("HTTP {status}: {}", self.said());
             let is_foreign_404 = status == StatusCode::NOT_FOUND && matches!(content, Content::Html);
             let fix = if is_foreign_404 { CHECK_THE_SPEC } else { advice(status) };
@@ -181,7 +186,8 @@ impl Answer<'_> {
         let is_read = matches!(self.expected.purpose, Purpose::Read | Purpose::State);
         let Envelope { code, data, message, .. } = self.expected.envelope.filter(|_| is_read)?;
         let is_expected = |path: &[&str]| {
-            [*code, message.unwrap_or(&["message"]), &["msg"]].contains(&path) || data.starts_with(path)
+            let is_usual = matches!(path, [name] if ENVELOPE_MEMBERS.contains(&&*name.to_lowercase().replace('_', "")));
+            is_usual || data.starts_with(path)
         };
         let mut strays = Vec::new();
         for depth in 0..data.len() {

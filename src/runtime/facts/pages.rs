@@ -1,5 +1,8 @@
 //! Reads a reply that a decision rests on, page by page. It gives all of it, or a [`Gap`].
 
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use serde_json::Value;
 use url::Url;
 
@@ -8,8 +11,8 @@ use crate::runtime::api::{FieldPath, Shape, Tool};
 use crate::runtime::arguments::{Arguments, Object};
 use crate::runtime::backend::{Failure, Kind, Purpose, Reply};
 use crate::runtime::json;
-use crate::runtime::known::Masks;
-use crate::runtime::paging::{self, MAX_PAGES, Next, Page};
+use crate::runtime::known::{Masks, spelling_free};
+use crate::runtime::paging::{self, MAX_PAGES, NO_ROWS, Next, Page};
 
 pub struct Pages {
     tool: &'static Tool,
@@ -18,11 +21,13 @@ pub struct Pages {
     count: usize,
     /// `None` if the read starts in the middle of the list.
     rows_seen: Option<u64>,
+    /// A hash of each record on the earlier pages.
+    records_seen: HashSet<u64>,
     previous: Previous,
     pub bytes: usize,
     /// What hides a value on any page so far.
     pub masks: Masks,
-    /// Whether rows came or went between two pages. Others have then moved across a page's edge.
+    /// Whether rows came, went or changed places between two pages. Others have then moved across a page's edge.
     pub has_shifted: bool,
 }
 
@@ -41,7 +46,8 @@ impl Pages {
             arguments.insert(name.into(), size.into());
         }
         let (next, previous) = (Next::Page(arguments.clone()), Previous::default());
-        Self { tool, arguments, next, count: 0, rows_seen: Some(0), previous, bytes: 0, masks, has_shifted: false }
+        let (rows_seen, records_seen) = (Some(0), HashSet::new());
+        Self { tool, arguments, next, count: 0, rows_seen, records_seen, previous, bytes: 0, masks, has_shifted: false }
     }
 
     pub fn rows_path(&self) -> FieldPath {
@@ -68,9 +74,13 @@ impl Pages {
             Err(failure) if self.is_past_the_end(&failure, facts) => return Ok(None),
             Err(failure) => return Err(Gap::Unreadable(failure)),
         };
-        let data = parse(self.tool, &reply)?;
+        let data = self.parse(&reply)?;
         let is_list = self.tool.rows.is_some() || data.is_array();
-        let page = Page::of(self.tool, &self.arguments, &reply).filter(|_| is_list);
+        let page = Page::of(self.tool, &self.arguments, &reply);
+        if page.is_some() && !is_list && paging::holds_list(&reply.data) {
+            return Err(Gap::unreadable(format!("The list has more rows, but {NO_ROWS}.")));
+        }
+        let page = page.filter(|_| is_list);
         let rows = match json::at(&data, self.rows_path()) {
             Value::Array(rows) => rows.len() as u64,
             Value::Null if says_no_rows(self.tool, &data, page.as_ref()) => 0,
@@ -87,7 +97,8 @@ impl Pages {
             false => self.previous.text = text.into(),
         }
         if let Some(page) = page {
-            self.turn(&page, rows);
+            let repeats = self.count_repeats(json::at(&data, self.rows_path()));
+            self.turn(&page, rows, repeats);
         }
         self.count += 1;
         Ok(Some(data))
@@ -100,6 +111,32 @@ impl Pages {
         Ok(facts.backend.send(&request, Purpose::State, &facts.secrets).await)
     }
 
+    fn parse(&self, reply: &Reply) -> Result<Value, Gap> {
+        let data =
+            serde_json::from_str(&reply.data).map_err(|error| Gap::unreadable(format!("The reply: {error}.")))?;
+        // A notice is no record. Merged into, it would erase the real one.
+        if self.tool.returns.is_some_and(|shape| !shape.may_be(&data, &self.arguments) || reply.attachment.is_some()) {
+            let error = "The reply is not the kind of value that the spec's `returns` says.";
+            let fix = "Ask a person to check the spec against the backend.";
+            return Err(Gap::Unreadable(Failure::new(Kind::Unclear, error, fix)));
+        }
+        Ok(data)
+    }
+
+    /// How many of these records were on an earlier page. Plain values may well occur twice.
+    fn count_repeats(&mut self, rows: &Value) -> u64 {
+        let hash = |row: &Value| {
+            let mut hasher = DefaultHasher::new();
+            row.hash(&mut hasher);
+            hasher.finish()
+        };
+        let records = rows.as_array().into_iter().flatten().filter(|row| row.is_object());
+        let records: Vec<_> = records.map(hash).collect();
+        let repeats = records.iter().filter(|record| self.records_seen.contains(record)).count();
+        self.records_seen.extend(records);
+        repeats as u64
+    }
+
     /// Some backends refuse a page that lies beyond the last.
     fn is_past_the_end(&self, failure: &Failure, facts: &Facts<'_>) -> bool {
         let is_refusal = failure.is_own && matches!(failure.status, Some(400 | 416 | 422));
@@ -108,11 +145,12 @@ impl Pages {
     }
 
     /// A short page does not end the list: the backend may have capped its size.
-    fn turn(&mut self, page: &Page, rows: u64) {
+    fn turn(&mut self, page: &Page, rows: u64, repeats: u64) {
         if self.count == 0 && !page.is_first(&self.arguments) {
             self.rows_seen = None;
         }
-        self.rows_seen = self.rows_seen.map(|seen| seen + rows);
+        self.rows_seen = self.rows_seen.map(|seen| seen + rows - repeats);
+        self.has_shifted |= repeats > 0 && page.is_counted();
         self.has_shifted |= page.total.zip(self.previous.total).is_some_and(|(now, earlier)| now != earlier);
         let total = page.total.or(self.previous.total);
         let lacks_rows = self.rows_seen.zip(total).map(|(seen, total)| seen < total);
@@ -140,17 +178,6 @@ impl Facts<'_> {
     }
 }
 
-fn parse(tool: &Tool, reply: &Reply) -> Result<Value, Gap> {
-    let data = serde_json::from_str(&reply.data).map_err(|error| Gap::unreadable(format!("The reply: {error}.")))?;
-    // A notice is no record. Merged into, it would erase the real one.
-    if tool.returns.is_some_and(|shape| !shape.may_be(&data) || reply.attachment.is_some()) {
-        let error = "The reply is not the kind of value that the spec's `returns` says.";
-        let fix = "Ask a person to check the spec against the backend.";
-        return Err(Gap::Unreadable(Failure::new(Kind::Unclear, error, fix)));
-    }
-    Ok(data)
-}
-
 /// Some backends give an empty list as null, or leave it out. Any other reply without a list proves no absence.
 fn says_no_rows(tool: &Tool, data: &Value, page: Option<&Page>) -> bool {
     let Some((list, parents)) = tool.rows.and_then(<[_]>::split_last) else { return true };
@@ -165,11 +192,16 @@ fn says_no_rows(tool: &Tool, data: &Value, page: Option<&Page>) -> bool {
 
 impl Shape {
     /// Only the outermost value counts: a field that differs stops just the expression that reads it.
-    fn may_be(&self, value: &Value) -> bool {
+    fn may_be(&self, value: &Value, arguments: &Object) -> bool {
         match (self, value) {
             (_, Value::Null) => true,
             (Self::Object(members), Value::Object(fields)) => {
-                members.iter().all(|member| member.optional) || fields.keys().any(|key| self.member(key).is_some())
+                let is_address = |field: &Value| arguments.values().any(|it| spelling_free(it) == spelling_free(field));
+                let is_bare_record =
+                    || fields.is_empty() || fields.contains_key("id") || fields.values().any(is_address);
+                members.is_empty()
+                    || fields.keys().any(|key| self.member(key).is_some())
+                    || members.iter().all(|member| member.optional) && is_bare_record()
             }
             (Self::Object(_) | Self::Map(_), _) => value.is_object(),
             (Self::Array(_), _) => value.is_array(),

@@ -7,7 +7,9 @@ use super::Cause;
 /// One or two are a wildcard or a path.
 const SHORTEST_MASK: usize = 3;
 const MASK_CHARACTERS: [char; 6] = ['*', '.', '•', '●', '·', '＊'];
-const WORDS: [&str; 6] = ["<redacted>", "[redacted]", "<hidden>", "[hidden]", "<masked>", "[filtered]"];
+const WORDS: [&str; 6] = ["<redacted>", "[redacted]", "[filtered]", "<masked>", "<hidden>", "[hidden]"];
+/// So many of them are masks inside other text too. The rest also occur in HTML and CSS.
+const PLAIN_WORDS: usize = 4;
 
 /// What hides a value in one reply.
 #[derive(Clone, Copy)]
@@ -53,7 +55,7 @@ impl Masks {
     }
 
     /// Whether the text is a mask and nothing else.
-    pub fn is_mask(self, text: &str) -> bool {
+    fn is_mask(self, text: &str) -> bool {
         let text = text.trim();
         let is_run_of = |mask: char| text.chars().all(|it| it == mask) && text.chars().count() >= SHORTEST_MASK;
         MASK_CHARACTERS.into_iter().any(is_run_of)
@@ -64,28 +66,40 @@ impl Masks {
     fn holds_mask(self, text: &str) -> bool {
         let has_word = |word: &&str| text.contains(word) || text.contains(&word.to_ascii_uppercase());
         self.is_mask(text)
-            || text.contains("***") && has_stars_in_a_word(text)
-            || text.contains(['<', '[']) && WORDS[..2].iter().any(has_word)
+            || text.contains("***") && text.lines().any(|line| hides_behind_stars(line, line == text))
+            || !text.is_ascii() && ["•••", "●●●", "＊＊＊"].iter().any(|run| text.contains(run))
+            || text.contains(['<', '[']) && WORDS[..PLAIN_WORDS].iter().any(has_word)
             || self.declared.iter().any(|mask| text.contains(mask))
     }
 }
 
-/// As in `138****5678`, `sk-***`, `**** **** 4242` and `user:***@host`. Markdown's `***` and a line of stars are text.
-fn has_stars_in_a_word(text: &str) -> bool {
-    let is_card_number = text.contains("****") && text.chars().all(|it| it.is_ascii_digit() || "* -".contains(it));
-    let is_one_word = text.chars().all(|it| it.is_ascii_graphic()) && text.matches("***").count() == 1;
-    let is_in_word = |neighbour: Option<char>| neighbour.is_some_and(|it| it.is_alphanumeric() || "-_:=@".contains(it));
-    let mut rest = text;
+/// As in `138****5678`, `Bearer ***` and `user:***@host`. Markdown's emphasis, a banner and a ruled line are text.
+fn hides_behind_stars(line: &str, is_whole_text: bool) -> bool {
+    let (mut pieces, mut is_long, mut rest) = (Vec::new(), false, line);
     while let Some((before, from_run)) = rest.find("***").map(|start| rest.split_at(start)) {
         rest = from_run.trim_start_matches('*');
-        let is_long = from_run.len() - rest.len() >= 4;
-        let touches_word = is_in_word(before.chars().next_back()) || is_in_word(rest.chars().next());
-        let is_quoted = ['"', '\''].into_iter().any(|quote| before.ends_with(quote) && rest.starts_with(quote));
-        if touches_word && (is_long || is_one_word) || is_quoted || before.ends_with('=') || rest.starts_with('@') {
-            return true;
-        }
+        is_long |= from_run.len() - rest.len() > 3;
+        pieces.push(before);
     }
-    is_card_number
+    pieces.push(rest);
+    let has_words = |text: &str| text.contains(char::is_alphanumeric);
+    let is_in_word = |it: char| it.is_ascii_alphanumeric() || "-_=@".contains(it);
+    let is_emphasis = |around: &[&str]| {
+        let [before, inside, after] = around else { return false };
+        let is_apart = !before.ends_with(is_in_word) && !after.starts_with(is_in_word);
+        let is_words = inside.starts_with(char::is_alphanumeric) && inside.trim_end() == *inside;
+        is_apart && is_words && (inside.is_ascii() || !inside.contains(' '))
+    };
+    match pieces[..] {
+        [_] => false,
+        _ if !has_words(line) => is_whole_text,
+        [before, title, after]
+            if title.starts_with(' ') && title.ends_with(' ') && title.contains(char::is_alphabetic) =>
+        {
+            has_words(before) || has_words(after)
+        }
+        _ => is_long || pieces.len() % 2 == 0 || !pieces.windows(3).step_by(2).all(is_emphasis),
+    }
 }
 
 /// The object or list that a string spells.

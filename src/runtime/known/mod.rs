@@ -66,6 +66,7 @@ fn known_form(value: &Value, shape: &Shape, name: &str, masks: Masks) -> Value {
         (Shape::Boolean, _) => boolean_in(value).map_or_else(misfit, Value::Bool),
         (Shape::String | Shape::Enum(_), Value::Number(_) | Value::Bool(_)) => value.to_string().into(),
         (Shape::String | Shape::Enum(_), Value::Array(_) | Value::Object(_)) => misfit(),
+        (Shape::Array(_), Value::Object(fields)) if !fields.is_empty() => misfit(),
         (_, Value::Object(fields)) => {
             let field = |(key, field): (&String, &Value)| match masks.is_garbled(key) {
                 true => (key.clone(), mark(Cause::Garbled, key, field.clone())),
@@ -74,10 +75,14 @@ fn known_form(value: &Value, shape: &Shape, name: &str, masks: Masks) -> Value {
             fields.iter().map(field).collect::<Object>().into()
         }
         (Shape::Object(members), _) if members.iter().any(|member| !member.optional) => misfit(),
+        // Some backends spell anything that is empty in one way.
+        (_, Value::Array(items)) if items.is_empty() => value.clone(),
+        (Shape::Object(_) | Shape::Map(_), _) if value != "" => misfit(),
         (_, Value::Array(items)) => {
             let shape = if let Shape::Array(item) = shape { item } else { &Shape::Json };
             items.iter().map(|item| known_form(item, shape, name, masks)).collect()
         }
+        (Shape::Array(_), _) if value != "" => misfit(),
         _ => value.clone(),
     }
 }

@@ -236,7 +236,7 @@ impl guard::Write for Forward<'_> {
         // Two manifests may give one name to different servers.
         let mut basis = Basis::default();
         basis.add("server", &Launch::of(&self.mounted.entry).identity(), None);
-        Ok(Plan { question, basis, evidence: String::new() })
+        Ok(Plan { question, needs_person: false, basis, evidence: String::new() })
     }
 
     async fn send(&mut self) -> Delivery {

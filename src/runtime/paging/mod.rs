@@ -11,6 +11,7 @@ use super::backend::Reply;
 
 /// A backend that ignores its paging parameters must not keep us for ever.
 pub const MAX_PAGES: usize = 2000;
+pub const NO_ROWS: &str = "the spec's tool has no `rows` that says where they are";
 /// A reply that links to a next page is not the whole list, whatever the spec says.
 static UNDECLARED: Paging = Paging { step: Step::Link, size: None, total: None };
 
@@ -109,6 +110,11 @@ impl Page {
         self.total.is_none() && self.size.is_some_and(|size| rows < size)
     }
 
+    /// Whether pages are found by counting rows. A cursor may well start at the row that it names.
+    pub fn is_counted(&self) -> bool {
+        matches!(self.paging.step, Step::Page { .. } | Step::Offset { .. })
+    }
+
     /// Whether `arguments` ask for the start of the list.
     pub fn is_first(&self, arguments: &Object) -> bool {
         match self.paging.step {
@@ -118,6 +124,13 @@ impl Page {
             Step::Link => true,
         }
     }
+}
+
+/// Whether a link to a next page can mean more of this reply. That of a plain record leads to another record.
+pub fn holds_list(data: &str) -> bool {
+    let mut has_list = data.starts_with('[');
+    super::json::each_member(data, |_, value| has_list |= value.starts_with('['));
+    has_list
 }
 
 fn number(arguments: &Object, param: &str) -> Option<u64> {

@@ -7,7 +7,7 @@ use super::undo::Obstacle;
 use super::{Write, target};
 use crate::runtime::api::{Caption, Effect, Expect, Field, Level, Read, Shape, State, Verification, Wanted, Watch};
 use crate::runtime::approval::Question;
-use crate::runtime::approval::basis::{Basis, Watched};
+use crate::runtime::approval::basis::{Basis, Watched, Whole};
 use crate::runtime::approval::question::{BRIEF, Line, Phraser, WHOLE, tidy};
 use crate::runtime::approval::words::fill;
 use crate::runtime::arguments::{Object, Place};
@@ -79,9 +79,10 @@ impl Write<'_> {
         question.warnings.extend(of_rules(Level::Confirm));
         for Move { field, time, values } in &situation.moves {
             let [old, new, now] = values.each_ref().map(|value| phraser.value(value, BRIEF));
-            question
-                .warnings
-                .push(fill(words.moved_since, &[&phraser.sentence(field), &now, &old, &new, &local_time(*time)]));
+            question.warnings.push(match values[0] == values[1] {
+                true => fill(words.moved_beside, &[&phraser.sentence(field), &now, &old]),
+                false => fill(words.moved_since, &[&phraser.sentence(field), &now, &old, &new, &local_time(*time)]),
+            });
         }
         question.warnings.extend(situation.suspects.iter().map(|name| fill(words.holds_mask, &[name])));
         question.warnings.extend(of_rules(Level::Warning));
@@ -213,6 +214,12 @@ impl Write<'_> {
                 records.push((name, read, compare::steady(&self.facts.shown(read, &record), volatile), Watch::All));
             }
         }
+        // Format 1 showed no computed values, so its yes does not cover them.
+        basis.whole = situation.computed.is_empty().then(|| {
+            let no_target = self.state.filter(|state| state.creates).map(|_| Value::Null);
+            let records = no_target.into_iter().chain(records.iter().map(|record| record.2.clone())).collect();
+            Whole { records, warnings: question.warnings.clone(), history: [0; 2] }
+        });
         for (variable, read, record, watch) in records {
             let prefix = if variable == "before" { String::new() } else { format!("{variable}.") };
             for (name, value) in bound_fields(read, &record, watch) {
@@ -236,11 +243,12 @@ impl Write<'_> {
     /// The fields that have moved since the write that this call undoes. `shown` is the record now.
     pub(super) fn moves_since(&self, undone: &Sent, state: &State, shown: &Value, goals: &[&Goal]) -> Vec<Move> {
         let result: Value = serde_json::from_str(&undone.detail).unwrap_or_default();
-        let mut moves = Vec::new();
+        let (mut moves, mut untouched) = (Vec::new(), goals.to_vec());
         for change in result["changes"].as_array().into_iter().flatten() {
             let field = change["field"].as_str().unwrap_or_default();
             let path: Vec<&str> =
                 if shown.get(field).is_some() { vec![field] } else { field.split_terminator('.').collect() };
+            untouched.retain(|goal| !goal.covers(&path));
             let is_overwritten = match state.expect {
                 Expect::Gone => !state.volatile.contains(&&path[..]),
                 Expect::Fields(_) => goals.iter().any(|goal| goal.covers(&path)),
@@ -252,6 +260,15 @@ impl Write<'_> {
             if is_overwritten && is_not(&change["after"]) && is_not(&change["before"]) {
                 let values = [&change["before"], &change["after"], json::at(shown, &path)].map(Value::clone);
                 moves.push(Move { field: field.into(), time: undone.time, values });
+            }
+        }
+        // An undo that restores also repeats the required fields, as they were then.
+        for goal in untouched.into_iter().filter(|_| undone.tool == self.facts.tool.name) {
+            if let (Some(then), Wanted::Argument(_)) = (&goal.value, &goal.expectation.wanted)
+                && goal.is_in(&self.before.known) == Likeness::Different
+            {
+                let values = [then, then, json::at(shown, goal.field())].map(Value::clone);
+                moves.push(Move { field: dotted(goal.field()), time: undone.time, values });
             }
         }
         moves

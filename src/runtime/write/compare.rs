@@ -114,6 +114,14 @@ impl Goal {
         }
     }
 
+    /// For a field that has not changed: whether the call may have been meant to reorder it, or to drop a key.
+    fn may_have_been_ignored(&self, record: &Value, state: &State) -> bool {
+        let is_map = matches!(state.read.shape().and_then(|shape| shape.at(self.field())), Some(Shape::Map(_)));
+        let found = known::at(record, self.field());
+        let is_other = |wanted| !is_empty(found) && known::equal(found, wanted) != Likeness::Same;
+        (self.expectation.any_order || is_map) && self.value.as_ref().is_some_and(is_other)
+    }
+
     fn mismatch(&self) -> Mismatch {
         let wanted = match self.expectation.wanted {
             Wanted::Check { source, .. } => Some(source.into()),
@@ -145,7 +153,9 @@ pub async fn compare(asked: &Asked<'_>, after: &Value, facts: &mut Facts<'_>) ->
     }
     for goal in goals.iter().filter(|_| !after.is_null()) {
         match goal.is_met(after, facts).await? {
-            Likeness::Same => has_proof |= changed.iter().any(|path| goal.covers(path)),
+            Likeness::Same if changed.iter().any(|path| goal.covers(path)) => has_proof = true,
+            Likeness::Same if goal.may_have_been_ignored(after, state) => unchecked.push(goal.name()),
+            Likeness::Same => {}
             Likeness::Different => mismatches.push(goal.mismatch()),
             Likeness::Unknown => unchecked.push(goal.name()),
         }
@@ -220,14 +230,17 @@ fn differences(before: &Value, after: &Value) -> Vec<Vec<String>> {
     out
 }
 
-/// Two masks that differ hide different values, and an empty value hides none.
+/// A value that a mask has come to hide, or that is hidden by another mask, is not the same.
 pub fn differ(before: &Value, after: &Value) -> bool {
-    match (Unknown::of(before), Unknown::of(after)) {
-        (Some(before), Some(after)) if before.cause == after.cause => {
-            known::equal(before.raw, after.raw) == Likeness::Different
+    let is_withheld = |value| Unknown::all_hidden_in(value).iter().any(|unknown| unknown.cause == Cause::Withheld);
+    match known::equal(before, after) {
+        Likeness::Unknown if is_withheld(before) || is_withheld(after) => is_empty(before) != is_empty(after),
+        Likeness::Unknown => {
+            let mut as_shown = [before.clone(), after.clone()];
+            as_shown.iter_mut().for_each(known::unmark);
+            known::equal(&as_shown[0], &as_shown[1]) == Likeness::Different
         }
-        (Some(unknown), None) if unknown.cause != Cause::Misfit && is_empty(after) => true,
-        _ => known::equal(before, after) == Likeness::Different,
+        likeness => likeness == Likeness::Different,
     }
 }
 

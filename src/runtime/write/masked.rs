@@ -18,7 +18,7 @@ pub fn in_arguments(sent: &Object, before: &Reading, masks: Masks) -> Result<Vec
             let fix =
                 format!("Give the real value in {name}, or leave it out if the tool allows. Ask the user for it.");
             violations.push(Violation::new("masked", error, fix).of(name));
-        } else if texts.iter().any(|text| !hidden.is_empty() || masks.is_mask(text) && !text.contains('.')) {
+        } else if texts.iter().any(|text| !hidden.is_empty() || !is_prose(text) && !text.starts_with("...")) {
             suspects.push(name.clone());
         }
     }

@@ -255,14 +255,15 @@ impl guard::Write for Write<'_> {
             None => Vec::new(),
         };
 
-        let is_plain = obstacle.is_none() && suspects.is_empty() && moves.is_empty();
+        let needs_person = !suspects.is_empty() || !moves.is_empty();
+        let is_plain = obstacle.is_none() && !needs_person;
         if tool.effect == Effect::Reversible && is_plain && !rule_asks && !past.calls_for_a_yes() {
-            return Ok(Plan { question: None, basis: Default::default(), evidence });
+            return Ok(Plan { question: None, needs_person: false, basis: Default::default(), evidence });
         }
         let situation =
             Situation { before: shown_before, goals, computed: self.shown_computed(), obstacle, suspects, moves };
         let (question, basis) = self.question(&situation).await?;
-        Ok(Plan { question: Some(question), basis, evidence })
+        Ok(Plan { question: Some(question), needs_person, basis, evidence })
     }
 
     async fn send(&mut self) -> Delivery {

@@ -48,12 +48,14 @@ fn verdict(said: Said, found: Option<Found>) -> Status {
 fn doubt(said: Said, read_back: Option<&ReadBack>) -> Option<Option<Duration>> {
     let may_still_land = match (said, read_back) {
         (Said::No, _) => false,
-        (Said::Later, Some(Ok((_, comparison)))) => comparison.has_unmet_goals,
+        (Said::Later, Some(Ok((_, comparison)))) => {
+            comparison.has_unmet_goals || comparison.found == Found::NotComparable
+        }
         (Said::Done, Some(Ok((_, comparison)))) => comparison.has_unmet_goals && !comparison.took_effect(),
         (Said::Unclear, Some(Ok((_, comparison)))) => {
             !comparison.took_effect() || comparison.found == Found::NotComparable
         }
-        (Said::Done | Said::Later, None) => false,
+        (Said::Done, None) => false,
         (_, Some(Err(_)) | None) => true,
     };
     may_still_land.then_some((said != Said::Unclear).then_some(DOUBT_AFTER_ACCEPTANCE))

@@ -18,10 +18,12 @@ types:
       config: { type: string, optional: true }
       due: { type: string, format: date-time, optional: true }
       tags: { type: array, items: string, optional: true }
+      labels: { values: string, optional: true }
+      hold: { fields: { by: { type: string, optional: true } }, optional: true }
   OrderRow:
     fields: { id: integer, name: string, refunds: { type: integer, optional: true } }
   Customer:
-    fields: { id: integer, name: string }
+    fields: { id: { type: integer, optional: true }, name: { type: string, optional: true } }
   Account:
     key: number
     fields: { number: string, email: string, payouts: integer }
@@ -61,6 +63,21 @@ tools:
     effect: read
     returns: { type: array, items: OrderRow }
 
+  first_orders:
+    description: The same in an object, with no word of where its rows are.
+    http: GET /framed
+    effect: read
+    returns: { fields: { rows: { type: array, items: OrderRow } } }
+
+  rename_order:
+    description: Changes the name and the price, both of which the backend wants.
+    http: PATCH /orders/{id}
+    effect: reversible
+    params: { id: string, name: string, price: number }
+    state: { tool: get_order, args: { id: args.id } }
+    expect: same
+    undo: restore
+
   edit_order:
     description: Changes some fields of an order.
     http: PATCH /orders/{id}
@@ -75,6 +92,7 @@ tools:
       config: { type: string, optional: true }
       due: { type: string, format: date-time, optional: true }
       tags: { type: array, items: string, optional: true }
+      labels: { values: string, optional: true }
       password: { type: string, secret: true, optional: true }
       colour: { type: string, optional: true }
     state: &order { tool: get_order, args: { id: args.id } }
@@ -113,6 +131,7 @@ tools:
     rules:
       - &once { id: refunded, check: "!has(before.refunds)", error: It has been refunded., fix: Do not repeat it. }
       - { id: frozen, check: "!has(before.frozen) || before.frozen == false", error: It is frozen., fix: Thaw it. }
+      - { id: held, check: "!has(before.hold) || !has(before.hold.by)", error: It is held., fix: Wait. }
       - { id: old_config, level: confirm, check: "!has(before.config) || before.config != 'old'", error: It is old., fix: Check it. }
       - { id: odd_name, when: isKnown(before.name), check: before.name != 'odd', error: It is odd., fix: Leave it. }
       - { id: test_code, check: "!has(before.code) || before.code != 'test'", error: It is a test., fix: Leave it. }
@@ -156,14 +175,16 @@ tools:
     http: POST /shipments
     effect: irreversible
     params:
-      by: { enum: [page, link, nothing], default: page }
+      by: { enum: [page, link, nothing, frame], default: page }
       from: { type: string, format: date-time, default: "2027-01-01T00:00:00Z" }
       to: { type: string, format: date-time, default: "2027-01-02T00:00:00Z" }
     lookups:
       paged: { tool: list_orders }
       linked: { tool: linked_orders }
       unpaged: { tool: unpaged_orders }
+      framed: { tool: first_orders }
     rules:
+      - { id: first, when: args.by == 'frame', check: "!framed.rows.exists(it, it.name == 'freeze')", error: A freeze., fix: Wait. }
       - { id: backwards, check: args.from < args.to, error: It ends before it starts., fix: Swap them. }
       - id: freeze
         check: "!(args.by == 'page' ? paged.rows : args.by == 'link' ? linked : unpaged).exists(it, it.name == 'freeze')"

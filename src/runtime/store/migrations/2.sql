@@ -43,6 +43,7 @@ UPDATE requests SET steps = '[{"stage":"' || CASE WHEN status = 'declined' OR re
     || '","by":"' || replace(replace(answered_by, '\', '\\'), '"', '\"') || '","via":"' || via
     || '","time":' || (expires - life) || ',"note":"' || replace(replace(reason, '\', '\\'), '"', '\"') || '"}]'
 WHERE answered_by <> '' AND (status <> 'closed' OR reason <> '');
+UPDATE requests SET state = '{"facts":{},"records":[],"format_1":"' || state || '"}';
 UPDATE requests SET status = CASE
     WHEN status = 'approved' AND kind = 'grant' THEN 'spent'
     WHEN status IN ('asking', 'waiting', 'approved') AND expires <= {now} THEN 'expired'
