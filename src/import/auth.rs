@@ -12,6 +12,7 @@ use super::names;
 use super::notes::{Notes, Site};
 use super::operation::Operation;
 use crate::compiler::syntax::{Auth, Basic, Credential, OAuth2, OneOrMany, Place};
+use crate::model::sounds_secret;
 
 const UNKNOWN: &str = "the spec has no such way to authenticate";
 
@@ -124,7 +125,7 @@ impl<'a> Credentials<'a> {
             let is_required = parameters.iter().any(|parameter| is_true(&parameter["required"]));
             let is_everywhere = parameters.len() >= 3 && parameters.len() * 2 > operations.len();
             let is_credential = way.slot().1 == "authorization"
-                || names::is_secret(name) && (is_everywhere || names::squashed(name).ends_with("apikey"));
+                || sounds_secret(name) && (is_everywhere || names::squashed(name).ends_with("apikey"));
             match self.ways.iter().find(|(_, known)| known.slot() == way.slot()) {
                 Some((&scheme, _)) if is_required => self.take(scheme, true),
                 None if is_credential && !self.ways.contains_key(name) => {

@@ -6,9 +6,10 @@ use super::document::{is_true, items, reference, text};
 use super::notes::Site;
 use super::operation::Operation;
 use super::params::{self, DESCRIPTION, Param};
+use super::prose;
 use super::schema::{self, Kind, Property, Schema, Types, simple};
-use super::{names, prose};
 use crate::compiler::syntax::{Encoding, FieldDetails, Place};
+use crate::model::sounds_secret;
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -224,7 +225,7 @@ fn raw<'a>(body: &Value, media: &Media, schema: &Schema, site: &Site, types: &mu
     let details = FieldDetails {
         whole: true,
         optional: !is_true(&body["required"]),
-        secret: is_string && (schema.format() == "password" || names::is_secret(text(&body["name"]))),
+        secret: is_string && (schema.format() == "password" || sounds_secret(text(&body["name"]))),
         description: prose::join([description.unwrap_or_default(), hint]),
         ..simple(if is_string { "string" } else { "file" })
     };

@@ -9,6 +9,7 @@ use super::route::Route;
 use super::schema::{self, Form, Kind, Property, Schema, Sources, Types, simple};
 use super::{names, prose};
 use crate::compiler::syntax::{FieldDetails, Place};
+use crate::model::sounds_secret;
 
 /// Of a parameter's description.
 pub const DESCRIPTION: usize = 300;
@@ -152,7 +153,7 @@ fn one<'a>(parameter: &'a Value, wire: &str, place: Place, site: &Site, types: &
     let is_deep = place == Place::Query
         && (style == "deepObject" || schema.kind() == Some(Kind::Object) && parameter["explode"] != false);
     let as_text = |hint: &'static str| {
-        let secret = names::is_secret(wire) || schema.holds_password();
+        let secret = sounds_secret(wire) || schema.holds_password();
         (FieldDetails { optional: !property.required, secret, ..simple("string") }, hint)
     };
     let (mut details, hint) = match schema.form() {

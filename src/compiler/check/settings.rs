@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::compiler::diagnostics::{Report, Span, quoted};
 use crate::compiler::ir::{Piece, Setting, Template};
+use crate::model::sounds_secret;
 
 pub struct Settings<'a> {
     pub(super) report: &'a Report<'a>,
@@ -18,6 +19,8 @@ pub struct Settings<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Secrecy {
     Public,
+    /// Its settings are masked in results and logs, but expressions may read them.
+    Masked,
     /// Its settings are secret, but it may be plain text.
     Secret,
     /// It must come from a secret setting.
@@ -38,7 +41,8 @@ impl<'a> Settings<'a> {
                 return pieces;
             };
             pieces.extend((!before.is_empty()).then(|| Piece::Text(before.into())));
-            pieces.push(Piece::Setting(self.declare(inside, at, secrecy != Secrecy::Public)));
+            let setting = self.declare(inside, at, matches!(secrecy, Secrecy::Secret | Secrecy::Credential));
+            pieces.push(Piece::Setting(Setting { secret: secrecy != Secrecy::Public, ..setting }));
             rest = after;
         }
         let comes_from_outside = |piece: &Piece| match piece {
@@ -113,6 +117,14 @@ impl<'a> Settings<'a> {
 impl Secrecy {
     /// Judged by the name of the key or header that holds the value.
     pub fn of(key: &str, otherwise: Self) -> Self {
+        match Self::demanded_by_format(key, otherwise) {
+            Self::Public if sounds_secret(key) => Self::Masked,
+            secrecy => secrecy,
+        }
+    }
+
+    /// Part of version 1 of the format: a new word here would refuse specs that compile. Add it to [`sounds_secret`].
+    fn demanded_by_format(key: &str, otherwise: Self) -> Self {
         const SECRET: &str = "password passwd pwd pass passphrase passcode secret token key auth authorization cookie \
             credential credentials 密码 密钥 令牌";
         const LOOKALIKES: &str = "partitionkey routingkey idempotencykey shardkey sortkey cachekey bypass compass";

@@ -19,6 +19,7 @@ use super::document::{Document, MAX_HOPS, items, members, text};
 use super::notes::{Notes, Owner, Site};
 use super::{names, prose};
 use crate::compiler::syntax::{Field, FieldDetails, Literal};
+use crate::model::sounds_secret;
 use crate::runtime::text::plain;
 
 /// Anything deeper gets a name, which keeps the spec readable and within the limit on nesting.
@@ -119,7 +120,7 @@ impl<'a> Types<'a> {
         let schema = self.view(property.alternatives.first().map_or(&[], Vec::as_slice));
         let alternatives = property.alternatives.iter().map(|sources| self.element(sources, site)).collect();
         let mut details = either(alternatives);
-        let is_secret = |schema: Schema| schema.holds_password() || names::is_secret(name) && schema.holds_text();
+        let is_secret = |schema: Schema| schema.holds_password() || sounds_secret(name) && schema.holds_text();
         details.secret =
             property.is_password || property.alternatives.iter().any(|sources| is_secret(self.view(sources)));
         details.read_only = schema.flag("readOnly");
