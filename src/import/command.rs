@@ -24,6 +24,9 @@ pub struct Import {
     output: PathBuf,
     #[command(flatten)]
     selection: Selection,
+    /// Let a $ref lead to this file or folder, outside the document's folder and the working folder
+    #[arg(long, value_name = "PATH")]
+    allow_read: Vec<PathBuf>,
     /// Overwrite FILE if it exists
     #[arg(long)]
     force: bool,
@@ -43,8 +46,8 @@ impl Import {
             .is_ok_and(|output| self.openapi.canonicalize().is_ok_and(|input| input == output));
         ensure!(!is_input, "{output} is the document itself. Give the spec another name");
         // Errors quote the document, which others wrote.
-        let imported =
-            import(&self.openapi, &self.selection).map_err(|error| anyhow!(printable(&format!("{error:#}"))))?;
+        let imported = import(&self.openapi, &self.allow_read, &self.selection)
+            .map_err(|error| anyhow!(printable(&format!("{error:#}"))))?;
         let file =
             OpenOptions::new().write(true).create(true).truncate(true).create_new(!self.force).open(&self.output);
         file.and_then(|mut file| file.write_all(imported.text.as_bytes()))
@@ -71,6 +74,10 @@ fn summary(imported: &Imported) -> Vec<String> {
         lines.push(format!(
             "With over {limit} tools, the toolsets start off. Turn some on with --toolsets, or in the file."
         ));
+    }
+    if !imported.files.is_empty() {
+        lines.push(format!("Files read through $ref ({}):", imported.files.len()));
+        lines.extend(imported.files.iter().map(|file| format!("  - {}", printable(&file.to_string_lossy()))));
     }
     lines.extend(inexact(imported));
     lines

@@ -20,7 +20,7 @@ mod state;
 mod tool;
 mod toolsets;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
@@ -40,13 +40,18 @@ pub struct Imported {
     pub text: String,
     /// How many were chosen. Each is a tool, or has a note that says why not.
     pub operations: usize,
+    /// Those that were read besides the document.
+    pub files: Vec<PathBuf>,
     notes: Notes,
 }
 
-pub fn import(path: &Path, selection: &Selection) -> Result<Imported> {
-    let document = Document::load(path)?;
+/// A `$ref` may lead into the document's folder, the working folder, and the files and folders in `also_readable`.
+pub fn import(path: &Path, also_readable: &[PathBuf], selection: &Selection) -> Result<Imported> {
+    let document = Document::load(path, also_readable)?;
+    let info = &document.root()["info"];
+    let name = server_name(text(&info["title"]));
     let mut types = Types::new(&document);
-    let operations = operation::select(operation::list(&document, &mut types.notes), selection)?;
+    let operations = operation::select(operation::list(&document, &name, &mut types.notes), selection)?;
     let count = operations.len();
     ensure!(
         count <= MAX_TOOLS,
@@ -63,8 +68,6 @@ pub fn import(path: &Path, selection: &Selection) -> Result<Imported> {
     let toolsets = toolsets::assign(&mut drafts, &document);
     let (types, mut notes) = types.finish()?;
 
-    let info = &document.root()["info"];
-    let name = server_name(text(&info["title"]));
     let prefix = name.to_uppercase().replace('-', "_");
     let about = prose::brief(&prose::first_paragraph(text(&info["description"])), 300);
     let mut spec = Spec {
@@ -82,7 +85,8 @@ pub fn import(path: &Path, selection: &Selection) -> Result<Imported> {
         ..Default::default()
     };
     state::require_addresses(&mut spec);
-    Ok(Imported { text: settle::settle(&mut spec, &mut notes)?, spec, operations: count, notes })
+    let text = settle::settle(&mut spec, &mut notes)?;
+    Ok(Imported { text, spec, operations: count, files: document.other_files.clone(), notes })
 }
 
 /// The telling words of a title: `Swagger Petstore - OpenAPI 3.0` is `petstore`.

@@ -10,13 +10,29 @@ use super::prose;
 const MAX_LENGTH: usize = 64;
 
 /// Hands out each name once.
-#[derive(Default)]
 pub struct Namespace {
+    max_length: usize,
     taken: HashSet<String>,
     next_number: HashMap<String, usize>,
 }
 
+impl Default for Namespace {
+    fn default() -> Self {
+        Self { max_length: MAX_LENGTH, taken: HashSet::new(), next_number: HashMap::new() }
+    }
+}
+
 impl Namespace {
+    /// Leaves room for what clients put in front: `mcp__SERVER__` at most.
+    pub fn for_tools(server: &str) -> Self {
+        // Gemini CLI keeps the last 30 characters behind any prefix.
+        const ALWAYS_KEPT: usize = 30;
+        // A user may give the server a longer name than its own.
+        const MOST: usize = 48;
+        let room = MAX_LENGTH.saturating_sub("mcp____".len() + server.len());
+        Self { max_length: room.clamp(ALWAYS_KEPT, MOST), ..Self::default() }
+    }
+
     /// False if the name is taken.
     pub fn reserve(&mut self, name: &str) -> bool {
         self.taken.insert(name.to_owned())
@@ -24,12 +40,12 @@ impl Namespace {
 
     /// `wanted`, which is ASCII, made short enough and numbered if it has to be.
     pub fn unique(&mut self, wanted: &str, separator: &str) -> String {
-        let mut name = shorten(wanted, MAX_LENGTH);
+        let mut name = shorten(wanted, self.max_length);
         while !self.reserve(&name) {
-            let number = self.next_number.entry(shorten(wanted, MAX_LENGTH - 8)).or_insert(1);
+            let number = self.next_number.entry(shorten(wanted, self.max_length - 8)).or_insert(1);
             *number += 1;
             let suffix = format!("{separator}{number}");
-            name = shorten(wanted, MAX_LENGTH - suffix.len()) + &suffix;
+            name = shorten(wanted, self.max_length - suffix.len()) + &suffix;
         }
         name
     }
@@ -40,9 +56,21 @@ fn shorten(name: &str, limit: usize) -> String {
     if name.len() <= limit {
         return name.to_owned();
     }
-    let clipped = |width| name.split('_').map(|word| &word[..word.len().min(width)]).collect::<Vec<_>>().join("_");
+    let clipped = |width| name.split('_').map(|word| clip(word, width)).collect::<Vec<_>>().join("_");
     let fitting = (4..=limit).rev().map(clipped).find(|name| name.len() <= limit);
-    fitting.unwrap_or_else(|| clipped(4)[..limit].trim_end_matches('_').to_owned())
+    fitting.unwrap_or_else(|| {
+        // The verb comes first and the thing itself last, so the middle says least.
+        let (name, half) = (clipped(4), (limit - 1) / 2);
+        let start = name[..=half].rsplit_once('_').map_or("", |(words, _)| words);
+        let end = name[name.len() - (limit - start.len())..].split_once('_').map_or("", |(_, words)| words);
+        format!("{start}_{end}")
+    })
+}
+
+/// A version stays whole, since `v1beta1` and `v1beta2` differ only at the end.
+fn clip(word: &str, width: usize) -> &str {
+    let is_version = word.len() <= "v1alpha1".len() && word.ends_with(|c: char| c.is_ascii_digit());
+    if is_version { word } else { &word[..word.len().min(width)] }
 }
 
 fn ascii(text: &str) -> String {
@@ -118,34 +146,6 @@ fn portable(wire: &str) -> String {
     let spelt = signs.iter().fold(wire.to_owned(), |name, (sign, word)| name.replace(sign, word));
     let parts: Vec<_> = spelt.split(|c| !is_name_character(c)).filter(|part| !part.is_empty()).collect();
     if parts.is_empty() { "field".to_owned() } else { parts.join("_") }
-}
-
-/// Whether a string of this name is a password, token or key. `token_id` and `page_token` are not.
-pub fn is_secret(name: &str) -> bool {
-    const SECRETS: &str = "password passwd pwd passphrase passcode secret token jwt authorization credential \
-        apikey privatekey secretkey accesskey signingkey encryptionkey masterkey unlockkey authkey appkey";
-    const CHINESE: [&str; 6] = ["密码", "口令", "密钥", "秘钥", "私钥", "令牌"];
-    const SUFFIXES: &str = "confirm confirmation repeat again hash value header string new old current pem base64";
-    let mut words = words(name);
-    while words.pop_if(|last| SUFFIXES.split(' ').any(|suffix| suffix == last)).is_some() {}
-    let joined = words.concat();
-    let joined = joined.trim_end_matches(|c: char| c.is_ascii_digit());
-    let singular = joined.strip_suffix('s').unwrap_or(joined);
-    let short = words.last().is_some_and(|last| ["auth", "otp", "totp"].contains(&last.as_str()));
-    let chinese = CHINESE.iter().any(|word| name.contains(word)) && !name.contains("页令牌");
-    short || chinese || !is_cursor(singular) && SECRETS.split(' ').any(|word| singular.ends_with(word))
-}
-
-/// `name` is in lower case, without separators.
-fn is_cursor(name: &str) -> bool {
-    const ALWAYS: &str = "page paging pagination next prev previous continuation continue cursor marker scroll \
-        idempotency";
-    // After another word these tell what a credential is for: `email_change_token`.
-    const ALONE: &str = "start starting resume sync delta change request clientrequest";
-    name.strip_suffix("token").is_some_and(|kind| {
-        ALWAYS.split(' ').any(|word| kind.ends_with(word))
-            || ALONE.split(' ').any(|word| kind.trim_start_matches("next") == word)
-    })
 }
 
 /// Whether a header, parameter or security scheme of this name acts as another user.

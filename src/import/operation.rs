@@ -35,7 +35,7 @@ pub struct Selection {
 }
 
 /// All are named before any is chosen, so that a tool's name does not depend on the choice.
-pub fn list<'a>(document: &'a Document, notes: &mut Notes) -> Vec<Operation<'a>> {
+pub fn list<'a>(document: &'a Document, server: &str, notes: &mut Notes) -> Vec<Operation<'a>> {
     let mut operations = Vec::new();
     for (path, path_item) in document.entries(&document.root()["paths"]).filter(|(path, _)| !path.starts_with("x-")) {
         let site = Site::default().child(path);
@@ -50,7 +50,7 @@ pub fn list<'a>(document: &'a Document, notes: &mut Notes) -> Vec<Operation<'a>>
             }
         }
     }
-    let mut namespace = Namespace::default();
+    let mut namespace = Namespace::for_tools(server);
     RESERVED.iter().for_each(|name| _ = namespace.reserve(name));
     let mut ids = IndexSet::new();
     for operation in &mut operations {
@@ -70,7 +70,9 @@ pub fn select<'a>(mut operations: Vec<Operation<'a>>, selection: &Selection) -> 
     ensure!(!operations.is_empty(), "the document has no operations under `paths`");
     let same = |a: &str, b: &str| a == b || names::squashed(a) == names::squashed(b) && a.is_ascii() && b.is_ascii();
     let has_tag = |operation: &Operation, tag: &str| operation.tags().any(|own| same(own, tag));
-    let has_name = |operation: &Operation, name: &str| operation.name == name.trim() || operation.id() == name.trim();
+    let has_name = |operation: &Operation, name: &str| {
+        [&operation.name, operation.id(), &names::snake(operation.id())].contains(&name.trim())
+    };
     if let Some(tag) = selection.tags.iter().find(|tag| !operations.iter().any(|operation| has_tag(operation, tag))) {
         let tags: IndexSet<_> = operations.iter().flat_map(Operation::tags).collect();
         bail!("no operation has the tag `{tag}`{}", suggestion(tag, &Vec::from_iter(tags)));

@@ -80,11 +80,41 @@ fn every_tool_gets_a_name_of_its_own_that_clients_keep() {
   /b/{{id}}: {{ get: {{}}, put: {{ operationId: use_tool }}, post: {{ operationId: 404 }} }}
   /c: {{ get: {{ operationId: {long}One, tags: [all] }}, put: {{ operationId: {long}Two, tags: [订单] }} }}"
     ));
-    let short = "read_admission_configura_of_validatin_webhook_binding_status";
+    let short = "read_admis_confi_of_valid_webho_bindi_statu";
     let names = imported.keys("/tools");
     assert_eq!(names[..6], ["http_list_v2", "put_a", "post_a", "get_b_by_id", "use_tool_2", "post_b_by_id"]);
     assert_eq!(names[6..], [format!("{short}_one"), format!("{short}_two")]);
     assert_eq!(imported.keys("/toolsets"), ["a", "b", "all_2", "c"]);
+}
+
+#[test]
+fn names_leave_room_for_a_clients_prefix_and_check_warns_of_those_that_do_not() {
+    let id = |version| {
+        format!("deleteFlowcontrolApiserverInternalStorage{version}CollectionNamespacedPriorityLevelConfiguration")
+    };
+    let paths = ["V1", "V2"].map(|it| format!("  /{it}: {{ delete: {{ operationId: {} }} }}\n", id(it))).concat();
+    for title in ["Shop", "Kubernetes", "Internationalisation Telecommunications"] {
+        let desk = Desk::new().with("api.yaml", format!("openapi: 3.1.0\ninfo: {{ title: {title} }}\npaths:\n{paths}"));
+        let imported = desk.import("api.yaml", &[]);
+        let names = imported.keys("/tools");
+        assert_eq!(names.len(), 2);
+        for name in names {
+            assert!(name.len() <= 30 || format!("mcp__{title}__{name}").len() <= 64, "{name}");
+            assert!(name.starts_with("dele") && name.contains("conf"), "{name}");
+        }
+        assert_eq!(desk.0.run(&["check", "spec.yaml"]).stderr.matches("warning").count(), 0);
+    }
+
+    let tool = |it| {
+        format!(
+            "  delete_flowcontrol_{it}_collection_priority_level_configuration: {{ description: D, http: GET /, effect: read }}\n"
+        )
+    };
+    let heading = "version: 1\nserver: { name: kubernetes }\nbackend: { baseUrl: '${URL}' }\ntools:\n";
+    let output =
+        Desk::new().with("old.yaml", [heading, &tool("v1"), &tool("v2")].concat()).0.run(&["check", "old.yaml"]);
+    assert_mentions(&output.stderr, &["warning: names become the same", "`delete_flowcontrol_v2_", "Gemini CLI"]);
+    output.succeeded();
 }
 
 #[test]

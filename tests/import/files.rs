@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::process::Command;
 
-use crate::support::assert_mentions;
+use crate::support::{assert_mentions, assert_omits};
 use crate::{Desk, SHOP, import, openapi, yaml};
 
 #[test]
@@ -56,6 +56,35 @@ x-shared: [{ name: kind, in: query, required: true, schema: { type: string } }]"
         .holds("/tools/get_pets", "{ params: { kind: string }, returns: Pet }")
         .holds("/types", "{ Pet: { fields: { mother: { type: Pet }, owner: { type: Person } } } }")
         .is("/types/Person", "{ fields: { name: string } }");
+}
+
+#[test]
+fn a_reference_leads_only_where_import_may_read_and_what_was_read_is_listed() {
+    const PATHS: &str = "/hidden: { get: {} }";
+    let outside = Desk::new().with("shared/paths.yaml", PATHS).with("shared-too/paths.yaml", PATHS);
+    let real = |name| outside.path(name).canonicalize().unwrap().display().to_string();
+    let (folder, file) = (real("shared"), real("shared/paths.yaml"));
+    let desk = |reference: &str| {
+        let desk = Desk::new().with("api/api.yaml", openapi(&format!("paths: {{ $ref: '{reference}' }}")));
+        std::os::unix::fs::symlink(&folder, desk.path("api/link")).unwrap();
+        desk
+    };
+    let upwards = format!("../../{}/shared/paths.yaml", outside.0.home().file_name().unwrap().display());
+    for reference in [&file, &upwards, &upwards.replace("..", "%2e%2e"), "link/paths.yaml"] {
+        assert_mentions(desk(reference).run("api/api.yaml", &[]).failed(), &[&file, "--allow-read"]);
+        for allowed in [&file, &folder, "api/link"] {
+            let imported = desk(reference).import("api/api.yaml", &["--allow-read", allowed]);
+            assert_mentions(imported.summary, &[&format!("Files read through $ref (1):\n  - {file}")]);
+        }
+    }
+    desk(&real("shared-too/paths.yaml")).run("api/api.yaml", &["--allow-read", &folder]).failed();
+    assert_mentions(desk(&file).run("api/api.yaml", &["--allow-read", "gone"]).failed(), &["cannot read gone"]);
+
+    let beside = outside.with("shared/api.yaml", openapi("paths: { $ref: paths.yaml }"));
+    Desk::new().import(beside.path("shared/api.yaml").to_str().unwrap(), &[]);
+    // An example is not needed, so it is passed over.
+    let imported = import(&format!("paths: {{ /a: {{ get: {{}} }} }}\nx-example: {{ $ref: '{file}' }}"));
+    assert_omits(imported.summary, &["Files read"]);
 }
 
 #[test]

@@ -53,7 +53,7 @@ proptest! {
         let (mut document, values) = (yaml(if legacy { LEGACY } else { SHOP }), yaml(VALUES));
         changes.into_iter().for_each(|change| mutate(&mut document, change, values.as_array().unwrap()));
         let desk = Desk::new().with("api.json", document.to_string());
-        match import(&desk.path("api.json"), &Selection::default()) {
+        match import(&desk.path("api.json"), &[], &Selection::default()) {
             Ok(imported) => {
                 fs::write(desk.path("spec.yaml"), &imported.text).unwrap();
                 desk.0.run(&["check", "spec.yaml"]).succeeded();

@@ -18,20 +18,22 @@ pub const MAX_HOPS: usize = 64;
 pub struct Document {
     /// By their path from the main file's folder, which is how every `$ref` names them. The main file is "".
     files: HashMap<String, Value>,
+    /// The real path of each but the main file, in the order of reading.
+    pub other_files: Vec<PathBuf>,
 }
 
 struct Cycle;
 
 impl Document {
-    pub fn load(path: &Path) -> Result<Self> {
+    pub fn load(path: &Path, also_readable: &[PathBuf]) -> Result<Self> {
         let reading = || format!("cannot read {}", path.display());
         let mut budget = parse::Budget::default();
         let root = parse::read(path, &mut budget).with_context(reading)?;
         check_version(&root).with_context(reading)?;
 
         let main = path.canonicalize().with_context(reading)?;
-        let mut links = Links { main, ..Links::default() };
-        let mut document = Self { files: HashMap::new() };
+        let mut links = Links { readable: readable(&main, also_readable)?, main, ..Links::default() };
+        let mut document = Self { files: HashMap::new(), other_files: Vec::new() };
         document.files.insert(String::new(), links.rewritten(root, "")?);
         let mut next = 0;
         while let Some((name, needed)) = links.files.get_index(next).cloned() {
@@ -39,8 +41,12 @@ impl Document {
             if document.files.contains_key(&name) {
                 continue;
             }
-            match parse::read(&links.folder().join(&name), &mut budget) {
-                Ok(value) => drop(document.files.insert(name.clone(), links.rewritten(value, &name)?)),
+            let path = links.folder().join(&name);
+            match parse::read(&path, &mut budget) {
+                Ok(value) => {
+                    document.files.insert(name.clone(), links.rewritten(value, &name)?);
+                    document.other_files.push(path);
+                }
                 Err(error) if needed => return Err(error.context(format!("cannot read {name}, which a $ref names"))),
                 Err(_) => {}
             }
@@ -156,10 +162,24 @@ fn check_version(root: &Value) -> Result<()> {
     Ok(())
 }
 
+/// Others wrote the document, and whatever it refers to may end up in the spec, and from there with a model.
+fn readable(main: &Path, named: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::from_iter(main.parent().map(Path::to_owned));
+    paths.extend(Path::new(".").canonicalize());
+    for path in named {
+        paths.push(
+            path.canonicalize().with_context(|| format!("cannot read {}, which --allow-read names", path.display()))?,
+        );
+    }
+    Ok(paths)
+}
+
 /// Finds the files that `$ref`s name, and gives each one name wherever it is named from.
 #[derive(Default)]
 struct Links {
     main: PathBuf,
+    /// The files and folders that a `$ref` may lead to, with symbolic links resolved.
+    readable: Vec<PathBuf>,
     /// With whether the import needs it. Examples, prose and extensions are often in files that were not shipped.
     files: IndexSet<(String, bool)>,
     references: IndexSet<String>,
@@ -209,6 +229,15 @@ impl Links {
         let beside = Path::new(from).parent().unwrap_or(Path::new(""));
         let path = beside.join(relative);
         match self.folder().join(&path).canonicalize() {
+            Ok(path) if !self.readable.iter().any(|allowed| path.starts_with(allowed)) => {
+                ensure!(
+                    !needed,
+                    "a $ref leads to {}, outside the document's folder and the working folder. \
+                     To let import read it, name it or its folder with --allow-read",
+                    path.display()
+                );
+                Ok(None)
+            }
             Ok(path) if path == self.main => Ok(Some(String::new())),
             Ok(path) if path == self.folder() => Ok(Some(".".into())),
             Ok(path) => Ok(Some(path.strip_prefix(self.folder()).unwrap_or(&path).to_string_lossy().into_owned())),
