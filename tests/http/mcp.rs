@@ -1,9 +1,9 @@
 //! Streamable HTTP: who gets a session, and what is answered without one.
 
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::harness::{Mcp, Service, freeze, outcome};
+use crate::harness::{Mcp, Service, Web, freeze, hold, launch, outcome};
 use crate::support::{Answer, Backend, Era, Server, assert_holds, assert_mentions, wait_until};
 
 #[test]
@@ -126,4 +126,88 @@ fn a_call_whose_headers_or_body_are_wrong_is_not_made() {
     assert_eq!(web.post("/mcp", &body[..20]).expect(400).json()["error"]["code"], -32700);
     assert_eq!(backend.lines(), [""; 0]);
     web.post("/mcp", body).expect(200);
+}
+
+#[test]
+fn an_integer_that_looks_rounded_is_refused_over_mcp_only() {
+    let backend = Backend::sandbox();
+    let service = Service::start(&Server::loan(&backend), &[]);
+    let (alice, arguments) = (service.key("alice"), json!({ "id": 1917043659912705300_u64 }));
+    for era in Era::BOTH {
+        let refusal = Mcp::connect(&alice, era).call("get_product", arguments.clone());
+        assert_holds(&refusal, json!({ "status": "invalid", "violations": [{ "rule": "precision", "field": "id" }] }));
+    }
+    assert_eq!(backend.lines(), [""; 0]);
+    alice.call("get_product", arguments);
+    assert_mentions(backend.last().target, &["1917043659912705300"]);
+}
+
+/// Sends a write with the request id 7, from a thread that gives its result.
+fn begin_write(mcp: &Mcp, arguments: Value, content_type: &str) -> std::thread::JoinHandle<Value> {
+    let (web, body) = mcp.frame("tools/call", json!({ "name": "set_product_status", "arguments": arguments }));
+    let (web, mut body) = (web.header("content-type", content_type), body.parse::<Value>().unwrap());
+    body["id"] = 7.into();
+    std::thread::spawn(move || outcome(&web.post("/mcp", body.to_string()).json()))
+}
+
+fn cancel(web: &Web, id: Value) {
+    let message = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } });
+    web.header("mcp-method", "notifications/cancelled").post("/mcp", message.to_string()).expect(202);
+}
+
+fn wait_for_reads(backend: &Backend, count: usize) {
+    wait_until("the state is read", || backend.requests().iter().filter(|it| it.method == "GET").count() >= count);
+}
+
+#[test]
+fn a_cancellation_with_no_session_stops_a_write_that_is_not_yet_sent() {
+    // The second spelling takes the call through rmcp's service.
+    for (era, content_type) in Era::BOTH.into_iter().flat_map(|it| [(it, "application/json"), (it, "Application/JSON")])
+    {
+        let backend = Backend::sandbox();
+        let service = Service::start(&Server::loan(&backend), &[]);
+        let (alice, held) = (Mcp::connect(&service.key("alice"), era), hold(&backend, |it| it.method == "GET"));
+        let call = begin_write(&alice, launch(), content_type);
+        wait_for_reads(&backend, 1);
+        cancel(&alice.web, json!(7));
+        drop(held);
+        assert_mentions(call.join().unwrap(), &["declined", "Nothing was sent"]);
+        assert_eq!(backend.writes().len(), 0);
+        // It does not wait for the next call with that id.
+        assert_eq!(begin_write(&alice, launch(), content_type).join().unwrap()["status"], "verified");
+    }
+}
+
+#[test]
+fn another_key_program_or_id_cancels_nothing() {
+    for era in Era::BOTH {
+        let backend = Backend::sandbox();
+        let service = Service::start(&Server::loan(&backend), &[]);
+        let (alice, held) = (Mcp::connect(&service.key("alice"), era), hold(&backend, |it| it.method == "GET"));
+        let call = begin_write(&alice, launch(), "application/json");
+        wait_for_reads(&backend, 1);
+        cancel(&alice.web.key("bob"), json!(7));
+        cancel(&alice.web.header("user-agent", "another"), json!(7));
+        cancel(&alice.web, json!("7"));
+        drop(held);
+        assert_eq!(call.join().unwrap()["status"], "verified");
+    }
+}
+
+#[test]
+fn calls_that_share_an_id_are_each_told_the_truth() {
+    let backend = Backend::sandbox();
+    let service = Service::start(&Server::loan(&backend), &[]);
+    let alice = Mcp::connect(&service.key("alice"), Era::Legacy);
+    let held = hold(&backend, |it| it.is_write() || it.path().ends_with("/1"));
+    let sent = begin_write(&alice, launch(), "application/json");
+    wait_until("the write is sent", || backend.writes().len() == 1);
+    let reads = backend.requests().iter().filter(|it| it.method == "GET").count();
+    let unsent = begin_write(&alice, json!({ "id": 1, "status": "下线" }), "application/json");
+    wait_for_reads(&backend, reads + 1);
+    cancel(&alice.web, json!(7));
+    drop(held);
+    assert_eq!(sent.join().unwrap()["status"], "verified");
+    assert_mentions(unsent.join().unwrap(), &["Nothing was sent", "Call again"]);
+    assert_eq!(backend.writes().len(), 1);
 }

@@ -9,6 +9,7 @@ pub mod fixture;
 mod gate;
 mod grants;
 mod large_spec;
+mod long_integers;
 mod manifest;
 mod mounted;
 mod pick;

@@ -12,8 +12,8 @@ use axum::response::Response;
 use futures::StreamExt;
 use http_body_util::BodyExt;
 use rmcp::model::{
-    CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetMeta, JsonRpcRequest, ProtocolVersion,
-    RequestMetaObject, ServerJsonRpcMessage, ServerResult,
+    CallToolRequestParams, ClientJsonRpcMessage, ClientNotification, ClientRequest, GetMeta, JsonRpcRequest,
+    ProtocolVersion, RequestMetaObject, ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -24,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 use super::{App, Keyed, Member, Options, user_agent};
 use crate::runtime::call::Origin;
 use crate::runtime::json;
+use crate::serve::mcp::cancellation::{Cancelled, OpenCalls};
 use crate::serve::mcp::{Handler, client_name, elicit, parse, to_bytes};
 use crate::serve::web::{self, Refusal};
 
@@ -32,10 +33,11 @@ const VERSION: &str = "mcp-protocol-version";
 /// Each answer in a session is kept this long, for a client whose stream broke and that comes back after 3 s.
 const RESUMABLE_FOR: Duration = Duration::from_secs(5);
 
-/// Each key has its own, so no other key can find its sessions.
+/// Each key has its own, so no other key can find its sessions or cancel its calls.
 pub struct Endpoint {
     stateless: StreamableHttpService<Handler, NeverSessionManager>,
     sessions: Option<Sessions>,
+    open_calls: OpenCalls,
 }
 
 struct Sessions {
@@ -70,7 +72,8 @@ impl Endpoint {
             Sessions { service, manager: Mutex::new(manager), limit: options.max_sessions }
         });
         let (handler, config) = (handler.clone(), config.with_legacy_session_mode(false));
-        Self { stateless: StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config), sessions }
+        let stateless = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
+        Self { stateless, sessions, open_calls: OpenCalls::default() }
     }
 }
 
@@ -86,6 +89,14 @@ pub async fn handle(State(app): State<Arc<App>>, Keyed(member): Keyed, request: 
     let body = app.receive(body).await?;
     match parse::message(&body) {
         Ok(ClientJsonRpcMessage::Request(request)) => member.serve(head, request, body).await,
+        Ok(ClientJsonRpcMessage::Notification(message)) if !head.headers.contains_key(SESSION) => {
+            if let ClientNotification::CancelledNotification(cancellation) = &message.notification
+                && let Some(id) = &cancellation.params.request_id
+            {
+                member.mcp.open_calls.cancel(&head, id);
+            }
+            Box::pin(member.pass_on(head, body)).await
+        }
         Ok(_) => Box::pin(member.pass_on(head, body)).await,
         Err(answer) => Ok(web::json(StatusCode::BAD_REQUEST, json::to_text(&answer))),
     }
@@ -94,7 +105,7 @@ pub async fn handle(State(app): State<Arc<App>>, Keyed(member): Keyed, request: 
 impl Member {
     async fn serve(
         &self,
-        head: Parts,
+        mut head: Parts,
         mut message: JsonRpcRequest<ClientRequest>,
         body: Bytes,
     ) -> Result<Response, Refusal> {
@@ -102,7 +113,9 @@ impl Member {
             (Some(era), _) => {
                 let meta = std::mem::take(message.request.get_meta_mut());
                 let ClientRequest::CallToolRequest(call) = message.request else { unreachable!("it is a call") };
-                let answer = match self.call(&head.headers, call.params, &meta, era).await {
+                // When the connection drops, so does this future.
+                let open = self.mcp.open_calls.open(&head, &message.id);
+                let answer = match self.call(&head.headers, call.params, &meta, era, &open.cancelled).await {
                     Ok(result) => ServerJsonRpcMessage::response(result, message.id),
                     Err(error) => ServerJsonRpcMessage::error(error, Some(message.id)),
                 };
@@ -111,6 +124,10 @@ impl Member {
             (None, Some(sessions)) if wants_questions(&message.request) => Box::pin(sessions.open(head, body)).await,
             // As we understood it, since rmcp's own reading of a call is stricter.
             _ if matches!(message.request, ClientRequest::CallToolRequest(_)) => {
+                let open = (!head.headers.contains_key(SESSION)).then(|| self.mcp.open_calls.open(&head, &message.id));
+                if let Some(open) = &open {
+                    head.extensions.insert(Cancelled(open.cancelled.clone()));
+                }
                 Box::pin(self.pass_on(head, json::to_text(&message).into())).await
             }
             _ => Box::pin(self.pass_on(head, body)).await,
@@ -124,10 +141,8 @@ impl Member {
         mut request: CallToolRequestParams,
         meta: &RequestMetaObject,
         era: Era,
+        cancelled: &CancellationToken,
     ) -> Result<ServerResult, rmcp::ErrorData> {
-        // When the connection drops, so does this future.
-        let cancelled = CancellationToken::new();
-        let _on_disconnect = cancelled.drop_guard_ref();
         let arguments = request.arguments.take();
         let origin = || Origin {
             client: meta.client_info().map_or_else(|| user_agent(headers), client_name),

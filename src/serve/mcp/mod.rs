@@ -1,7 +1,9 @@
 //! MCP, in both eras of the protocol.
 
+pub mod cancellation;
 pub mod elicit;
 mod lines;
+mod long_integers;
 pub mod parse;
 mod stdio;
 
@@ -23,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use self::lines::Lines;
 use super::metrics::Metrics;
 use crate::runtime::call::{Caller, Origin};
-use crate::runtime::outcome::Attachment;
+use crate::runtime::outcome::{Attachment, Outcome, Violation};
 use crate::runtime::server::{Finished, Response, Server};
 use crate::runtime::text::one_line;
 
@@ -93,14 +95,32 @@ impl Handler {
     pub async fn answer(
         &self,
         name: &str,
-        arguments: Option<JsonObject>,
+        mut arguments: Option<JsonObject>,
         origin: &(dyn Fn() -> Origin + Sync),
     ) -> Result<CallToolResponse, ErrorData> {
+        if let Some(arguments) = &mut arguments {
+            let rounded = long_integers::rounded(arguments);
+            if !rounded.is_empty() {
+                return Ok(result(self.refuse(name, rounded)).into());
+            }
+            long_integers::unquote_for_mounted(&self.server, &self.caller, name, arguments).await;
+        }
         match self.call(name, arguments.into(), origin).await {
             Response::Finished(finished) => Ok(result(finished).into()),
             Response::Ask { handle, question } => Ok(elicit::input_required(handle, &question).into()),
             Response::UnknownTool { nearest } => Err(ErrorData::invalid_params(unknown_tool(name, nearest), None)),
         }
+    }
+
+    /// For arguments that are not what the model wrote, and so make no call.
+    fn refuse(&self, name: &str, violations: Vec<Violation>) -> Finished {
+        let outcome = self.server.config.budget.fit(Outcome::from(violations));
+        let status = outcome.status;
+        let finished = || Finished { status, text: outcome.to_text(), attachments: Vec::new(), retry_after: None };
+        if let Some(metrics) = &self.metrics {
+            metrics.start(&self.server.catalog, &self.caller, name).end(&Response::Finished(finished()));
+        }
+        finished()
     }
 }
 
@@ -133,7 +153,7 @@ impl ServerHandler for Handler {
                 Some(version) if !version.has_initialize() => Some(elicit::round_trip(&request)),
                 _ => self.hung_up(&context).map(|hung_up| elicit::direct(&context, hung_up)),
             }),
-            cancelled: context.ct.clone(),
+            cancelled: cancellation::of(&context),
         };
         self.answer(&request.name, arguments, &origin).await
     }

@@ -1,0 +1,74 @@
+//! `notifications/cancelled` with no session. It comes in a request of its own, and rmcp cannot find the call.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use axum::http::HeaderValue;
+use axum::http::header::USER_AGENT;
+use axum::http::request::Parts;
+use rmcp::RoleServer;
+use rmcp::model::RequestId;
+use rmcp::service::RequestContext;
+use tokio_util::sync::CancellationToken;
+
+/// The calls of one key that are under way outside a session.
+#[derive(Default)]
+pub struct OpenCalls {
+    calls: Mutex<HashMap<u64, (CallName, CancellationToken)>>,
+    next_number: AtomicU64,
+}
+
+/// All that a call and its cancellation have in common. Two clients of one key may have the same.
+#[derive(PartialEq)]
+struct CallName {
+    id: RequestId,
+    user_agent: Option<HeaderValue>,
+}
+
+/// Dropping it cancels the call too, as happens when the connection drops.
+pub struct OpenCall<'a> {
+    among: &'a OpenCalls,
+    number: u64,
+    pub cancelled: CancellationToken,
+}
+
+/// Carries a call's token through rmcp, as an extension of the request.
+#[derive(Clone)]
+pub struct Cancelled(pub CancellationToken);
+
+impl OpenCalls {
+    pub fn open(&self, head: &Parts, id: &RequestId) -> OpenCall<'_> {
+        let (number, cancelled) = (self.next_number.fetch_add(1, Relaxed), CancellationToken::new());
+        self.calls.lock().unwrap().insert(number, (CallName::new(head, id), cancelled.clone()));
+        OpenCall { among: self, number, cancelled }
+    }
+
+    /// Stops every call that may be meant, since one that is stopped in error can be repeated, and a write that is sent
+    /// in error may be final. Each still gets its answer: that nothing was sent, or how a write that was sent ended.
+    pub fn cancel(&self, head: &Parts, id: &RequestId) {
+        let meant = CallName::new(head, id);
+        for (_, cancelled) in self.calls.lock().unwrap().values().filter(|(name, _)| *name == meant) {
+            cancelled.cancel();
+        }
+    }
+}
+
+impl CallName {
+    fn new(head: &Parts, id: &RequestId) -> Self {
+        Self { id: id.clone(), user_agent: head.headers.get(USER_AGENT).cloned() }
+    }
+}
+
+impl Drop for OpenCall<'_> {
+    fn drop(&mut self) {
+        self.cancelled.cancel();
+        self.among.calls.lock().unwrap().remove(&self.number);
+    }
+}
+
+/// What fires when this call is cancelled. Over stdio and in a session, rmcp sees to it.
+pub fn of(context: &RequestContext<RoleServer>) -> CancellationToken {
+    let ours = context.extensions.get::<Parts>().and_then(|head| head.extensions.get::<Cancelled>());
+    ours.map_or(&context.ct, |Cancelled(token)| token).clone()
+}
