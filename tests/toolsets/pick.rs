@@ -119,3 +119,21 @@ fn faults_are_named() {
     terminal.press("\r");
     assert_mentions(terminal.finish().failed(), &["cannot run ./no-such-agent"]);
 }
+
+#[test]
+fn codex_is_not_started_without_the_choice_and_gets_a_configuration_that_holds_it() {
+    let server = server();
+    for agent in [&["./bin/codex"][..], &["./npx", "-y", "@openai/codex@latest"], &["./sh", "-c", "cd /;codex exec"]] {
+        let (mut terminal, _) = open(&server, &[&["--read-only", "--toolsets", "users", "--"], agent].concat());
+        terminal.press("\r");
+        let screen = terminal.finish().failed();
+        let passed_on =
+            r#"env_vars = ["RONGEDIE_BASE_URL","RONGEDIE_ADMIN_USER","RONGEDIE_ADMIN_PASSWORD","DB_PASSWORD"]"#;
+        assert_mentions(&screen, &["Codex was not started", r#"[mcp_servers."rongedie-admin".env]"#, passed_on]);
+        assert_mentions(&screen, &[r#"TOOLSPEC_READ_ONLY = "true""#, r#"TOOLSPEC_TOOLSETS = "users""#]);
+        assert_omits(&screen, &["cannot run", "hunter", ADMIN_PASSWORD]);
+    }
+    let (mut terminal, _) = open(&server, &["--", "./claude", "compare this with codex"]);
+    terminal.press("\r");
+    assert_mentions(terminal.finish().failed(), &["cannot run ./claude"]);
+}

@@ -1,16 +1,18 @@
 //! `pick`: a person chooses what the agent holds. The choice travels in the environment, so no file is written.
 
+mod agent;
 mod menu;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::parser::ValueSource;
 use clap::{Args, CommandFactory};
 use indexmap::IndexMap;
 use serde_json::json;
 
+use self::agent::Agent;
 use super::say;
 use crate::runtime::backend::settings;
 use crate::runtime::server::Server;
@@ -42,12 +44,23 @@ pub async fn run(server: &Server, what: Options, options: &options::Options) -> 
     };
     let settings = settings(server, options, &chosen)?;
     let Some((program, arguments)) = what.command.split_first() else {
-        print_configuration(server, options, settings)?;
+        print_configuration(server, &variables(server, options, &settings))?;
         return Ok(true);
     };
+    match Agent::of(&what.command) {
+        Agent::ClaudeCode => {}
+        Agent::Codex => {
+            print_for_codex(server, &variables(server, options, &settings))?;
+            bail!(
+                "Codex was not started: it does not pass its environment on to a server, so the choice would be lost. \
+                 Put the lines above in ~/.codex/config.toml, in place of this server's entry, and start Codex yourself"
+            );
+        }
+        Agent::Unknown => eprintln!("The choice holds only if the agent passes its environment on to its servers."),
+    }
     server.shut_down().await;
-    let variables = settings.into_iter().map(|(name, setting)| (name, setting.value));
-    let error = std::process::Command::new(program).args(arguments).envs(variables).exec();
+    let environment = settings.into_iter().map(|(name, setting)| (name, setting.value));
+    let error = std::process::Command::new(program).args(arguments).envs(environment).exec();
     Err(error).with_context(|| format!("cannot run {}", program.display()))
 }
 
@@ -78,8 +91,14 @@ fn settings(server: &Server, options: &options::Options, chosen: &[&str]) -> Res
     Ok(settings)
 }
 
-/// Whatever may be secret is a placeholder, which the client fills in from its own environment.
-fn print_configuration(server: &Server, options: &options::Options, settings: IndexMap<String, Setting>) -> Result<()> {
+/// Whatever may be secret has no value here. The client takes it from its own environment.
+type Variables<'a> = IndexMap<&'a str, Option<&'a str>>;
+
+fn variables<'a>(
+    server: &'a Server,
+    options: &options::Options,
+    settings: &'a IndexMap<String, Setting>,
+) -> Variables<'a> {
     let of_backend = settings::names(&server.api.backend, options.base_url.is_none());
     let of_backend =
         of_backend.into_iter().filter(|_| !options.sandbox).map(|(name, default)| (name, default.is_some()));
@@ -89,9 +108,15 @@ fn print_configuration(server: &Server, options: &options::Options, settings: In
     let mut env: IndexMap<_, _> =
         settings.iter().map(|(name, setting)| (&**name, (!setting.may_be_secret).then_some(&*setting.value))).collect();
     env.extend(needed.map(|(name, _)| (name, None)));
-    let placeholders: Vec<_> = env.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| *name).collect();
-    let env: IndexMap<_, _> =
-        env.iter().map(|(name, value)| (name, value.map_or_else(|| format!("${{{name}}}"), Into::into))).collect();
+    env
+}
+
+fn print_configuration(server: &Server, variables: &Variables) -> Result<()> {
+    let placeholders = without_value(variables);
+    let env: IndexMap<_, _> = variables
+        .iter()
+        .map(|(name, value)| (name, value.map_or_else(|| format!("${{{name}}}"), Into::into)))
+        .collect();
     let entry = json!({ "command": std::env::current_exe()?.display().to_string(), "args": ["serve"], "env": env });
     format!("{:#}", json!({ "mcpServers": { server.api.name: entry } })).lines().try_for_each(say)?;
     if !placeholders.is_empty() {
@@ -101,4 +126,22 @@ fn print_configuration(server: &Server, options: &options::Options, settings: In
         );
     }
     Ok(())
+}
+
+/// Codex fills in no `${NAME}`, but passes on what `env_vars` names. A JSON string is a TOML string too.
+fn print_for_codex(server: &Server, variables: &Variables) -> Result<()> {
+    let table = format!("mcp_servers.{}", json!(server.api.name));
+    say(format!("[{table}]"))?;
+    say(format!("command = {}", json!(std::env::current_exe()?.display().to_string())))?;
+    say(r#"args = ["serve"]"#)?;
+    say(format!("env_vars = {}", json!(without_value(variables))))?;
+    say(format!("[{table}.env]"))?;
+    for (name, value) in variables.iter().filter(|(_, value)| value.is_some()) {
+        say(format!("{name} = {}", json!(value)))?;
+    }
+    Ok(())
+}
+
+fn without_value<'a>(variables: &Variables<'a>) -> Vec<&'a str> {
+    variables.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| *name).collect()
 }
