@@ -8,6 +8,7 @@ mod metrics;
 mod options;
 mod setup;
 mod terminal;
+mod unexpanded;
 mod web;
 
 use std::io;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 use std::task::Poll;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::options::{Cli, Command, Options};
@@ -25,15 +26,21 @@ use crate::runtime::text::printable;
 /// Exits 0 on success, 1 if a call or a check failed, and 2 if the command could not run.
 pub fn main(api: &'static Api) -> ExitCode {
     setup::tune_allocator();
-    let Cli { command, options } = Cli::parse();
+    // SAFETY: no other thread has started yet.
+    let removed = unsafe { unexpanded::remove_variables() };
+    let mut parser = Cli::command();
+    let given = parser.get_matches_mut();
+    let Cli { command, options } = Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
     let command = command.unwrap_or(Command::Serve);
     setup::log_to_stderr(&options, matches!(command, Command::Serve) && options.http.address().is_some());
+    let checked = removed.check(&parser, &given);
+    drop((parser, given));
     // One thread: a call is microseconds of work between waits, and handing it between threads would cost more.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().expect("the system gives a runtime");
     // Whoever pipes a listing into `head` has what they wanted. Any other command has not said how it ended.
     let may_be_cut_short = matches!(command, Command::Audit(_) | Command::Tools { .. });
-    let result = runtime.block_on(run(api, command, options));
+    let result = checked.and_then(|()| runtime.block_on(run(api, command, options)));
     // A read of the terminal may still be waiting.
     runtime.shutdown_background();
     match result {

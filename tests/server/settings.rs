@@ -8,7 +8,7 @@ use tokio_rustls::TlsAcceptor;
 use toolspec::sandbox::{ADMIN_PASSWORD, ADMIN_USER};
 
 use crate::support::backend::RUNTIME;
-use crate::support::{Backend, Era, Reply, Server, assert_holds, assert_mentions, assert_omits};
+use crate::support::{Backend, Era, Reply, Server, assert_holds, assert_mentions, assert_omits, build};
 
 #[test]
 fn every_spelling_of_the_base_url_reaches_the_same_paths() {
@@ -52,6 +52,74 @@ fn missing_settings_are_named_together() {
         let message = Server::bundled().env("RONGEDIE_ADMIN_USER", "").run(command).failed();
         assert!(message.lines().any(|line| names.iter().all(|name| line.contains(name))), "{message}");
     }
+}
+
+#[test]
+fn a_placeholder_that_was_not_filled_in_is_a_missing_setting() {
+    let backend = Backend::sandbox();
+    for text in ["${LOAN_PW}", "${LOAN_PW:-}", "${LOAN_PW:-hunter2}", " ${LOAN_PW}\r", "a-${LOAN_PW}", "${env:LOAN_PW}"]
+    {
+        let message = Server::loan(&backend).env("RONGEDIE_ADMIN_PASSWORD", text).run(&["serve"]).failed();
+        assert_mentions(&message, &["missing settings: RONGEDIE_ADMIN_PASSWORD", "LOAN_PW}", "not filled in"]);
+        assert_omits(message, &["hunter2"]);
+    }
+    assert!(backend.requests().is_empty());
+    Server::loan(&backend).env("RONGEDIE_ADMIN_PASSWORD", "pa${ss}word").call("get_settings", json!({}));
+    assert_eq!(backend.last().json()["password"], "pa${ss}word");
+}
+
+const HEADERS: &str = r#"
+version: 1
+server: { name: headers }
+backend:
+  baseUrl: "${URL}"
+  headers: { X-Region: "${REGION:-eu}", X-Api-Key: "${KEY:-}", X-Jwt: "${JWT:-}", X-Otp: "000000" }
+tools:
+  get:
+    description: Get
+    http: GET /
+    effect: read
+    rules: [{ id: a, check: "env.JWT != 'none'", error: A, fix: B }]
+"#;
+
+#[test]
+fn an_optional_setting_that_was_not_filled_in_takes_its_default() {
+    let backend = Backend::always(Reply::json(200, json!({})));
+    let server = Server::new(build(HEADERS)).env("URL", backend.url());
+    let output = server.env("REGION", "${REGION}").env("KEY", "${KEY}").run(&["call", "get"]);
+    assert_mentions(&output.stderr, &["REGION counts as unset", "KEY counts as unset"]);
+    assert_eq!((backend.last().header("x-region"), backend.last().header("x-api-key")), (Some("eu"), None));
+}
+
+#[test]
+fn a_header_that_only_sounds_secret_is_masked_and_refuses_no_spec() {
+    let backend = Backend::mock(|request| Reply::json(200, json!({ "got": request.header("x-jwt") })));
+    let server = Server::new(build(HEADERS)).env("URL", backend.url()).env("JWT", "hunter-42-hunter");
+    assert_eq!(server.call("get", json!({}))["data"]["got"], "***");
+}
+
+#[test]
+fn an_option_that_was_not_filled_in_is_never_guessed_where_that_could_do_harm() {
+    let backend = Backend::sandbox();
+    let server = Server::loan(&backend);
+    for option in ["store", "read-only", "toolsets", "hide-personal", "sandbox", "base-url", "backend-id", "servers"] {
+        let name = format!("TOOLSPEC_{}", option.to_uppercase().replace('-', "_"));
+        for text in ["${X}", "${X:-}", "${X}/file"] {
+            assert_mentions(server.clone().env(&name, text).run(&["serve"]).failed(), &[&name, "${X}"]);
+        }
+    }
+    for flag in ["--store", "--toolsets", "--backend-id", "--timeout"] {
+        for arguments in [&[flag, "${X}"][..], &["audit", flag, "${X}"], &[&format!("{flag}=${{X}}"), "tools"]] {
+            assert_mentions(server.run(arguments).failed(), &[flag, "${X}"]);
+        }
+    }
+    assert_mentions(server.run(&["console", "--name", "${X}"]).failed(), &["--name", "${X}"]);
+    assert_eq!(std::fs::read_dir(server.home()).unwrap().count(), 0);
+
+    server.clone().env("TOOLSPEC_STORE", "${X}").run(&["tools", "--store", "named.db"]).succeeded();
+    let output = server.env("TOOLSPEC_TIMEOUT", "${X}").run(&["call", "get_settings"]);
+    assert_mentions(&output.stderr, &["TOOLSPEC_TIMEOUT counts as unset"]);
+    output.succeeded();
 }
 
 #[test]

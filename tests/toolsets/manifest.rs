@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::notes;
-use crate::support::{Output, Server, assert_mentions};
+use crate::support::{Output, Server, assert_mentions, assert_omits};
+use crate::{logged, mounting, notes};
 
 fn tools(manifest: impl AsRef<[u8]>, toolsets: &str) -> Output {
     let server = Server::bundled();
@@ -54,4 +54,38 @@ fn every_fault_is_reported_with_its_line() {
         }
     }
     assert_mentions(Server::bundled().run(&["tools", "--servers", "gone.json"]).failed(), &["cannot read gone.json"]);
+}
+
+fn with_notes(more: serde_json::Value) -> Server {
+    mounting(Server::bundled(), json!([notes(more)])).env("TOOLSPEC_TOOLSETS", "notes")
+}
+
+#[test]
+fn a_variable_that_was_not_filled_in_counts_as_unset() {
+    let server = with_notes(json!({ "env": { "DB_URL": "${DB_URL}", "DB_PORT": "${DB_PORT:-5432}" } }));
+    let server = server.env("DB_URL", "${ORDERS_URL}").env("DB_PORT", "${DB_PORT}").env("TZ", "${TZ:-}");
+    assert_mentions(server.call("notes__environment", json!({})), &["missing variables: DB_URL", "${ORDERS_URL}"]);
+    assert_eq!(logged(&server, "start"), [""; 0]);
+    let environment = server.env("DB_URL", "orders").call("notes__environment", json!({}));
+    assert_mentions(&environment, &["DB_PORT=5432"]);
+    assert_omits(environment, &["${"]);
+}
+
+#[test]
+fn names_tell_which_variables_and_arguments_are_secret() {
+    let env = json!({ "GITHUB_PAT": "hunter-1", "STRIPE_KEY": "hunter-2", "ROOT": "${PWD}", "USE_AUTH": "true" });
+    let server = with_notes(json!({ "env": env, "effects": { "append": "reversible" } })).env("PWD", "/srv/notes");
+    let environment = server.call("notes__environment", json!({}));
+    assert_mentions(&environment, &["ROOT=/srv/notes", "USE_AUTH=true"]);
+    assert_omits(environment, &["hunter"]);
+
+    let secret = "pwd 密码 新密码 credential credentials Authorization Proxy-Authorization cookie Set-Cookie x-api-key \
+        db_pass password2 clientSecret access_tokens jwt";
+    let plain = "page_token nextToken token_id max_tokens maxOutputTokens author key issue_key bypass compat 分页令牌";
+    let names = || secret.split(' ').chain(plain.split(' '));
+    let fields: serde_json::Map<_, _> =
+        names().zip(100..).map(|(name, number)| (name.into(), format!("value-{number}").into())).collect();
+    assert_eq!(server.call("notes__append", json!({ "headers": fields }))["status"], "unverified");
+    let recorded = &server.audit("write")[0]["arguments"]["headers"];
+    assert_eq!(names().filter(|name| recorded[name] == "***").collect::<Vec<_>>().join(" "), secret);
 }

@@ -33,14 +33,23 @@ impl Settings {
         // A file saved on Windows, or a mounted secret, leaves a line end on the value.
         let clean = |value: String| value.trim_end_matches(['\r', '\n']).to_owned();
         let get = |name| environment(name).map(clean).filter(|value| !value.is_empty());
-        let values = names(spec, true).into_iter().filter_map(|(name, _)| Some((name, get(name)?.into()))).collect();
-        let settings = Self { spec, values };
-        let mut missing = required(spec, needs_base_url);
-        missing.retain(|name| !settings.values.contains_key(name));
+        let required = required(spec, needs_base_url);
+        let (mut values, mut missing) = (BTreeMap::new(), Vec::new());
+        for (name, _) in names(spec, true) {
+            let value = get(name);
+            let placeholder = value.as_deref().and_then(unexpanded);
+            match (value, placeholder, required.contains(&name)) {
+                (Some(value), None, _) => _ = values.insert(name, value.into()),
+                (_, Some(placeholder), true) => missing.push(format!("{name} ({})", placeholder.explain())),
+                (_, Some(placeholder), false) => placeholder.warn(name),
+                (None, None, true) => missing.push(name.into()),
+                (None, None, false) => {}
+            }
+        }
         if !missing.is_empty() {
             bail!("missing settings: {}. Set them in the server's environment", missing.join(", "));
         }
-        Ok(settings)
+        Ok(Self { spec, values })
     }
 
     pub fn with(mut self, name: &'static str, value: &str) -> Self {
@@ -110,6 +119,38 @@ impl Settings {
 
     fn get(&self, name: &str, default: Option<&'static str>) -> Option<&str> {
         self.values.get(name).map(ExposeSecret::expose_secret).or(default)
+    }
+}
+
+/// A `${NAME}` that nobody filled in. Claude Code passes it on as text if NAME is not set, and Codex always does.
+pub struct Unexpanded {
+    /// Without its default, which may be secret.
+    name: String,
+}
+
+/// Inside a longer value only a name in capitals counts, so that `pa${ss}word` is still a password.
+pub fn unexpanded(value: &str) -> Option<Unexpanded> {
+    let value = value.trim();
+    value.match_indices("${").find_map(|(start, _)| {
+        let (inside, after) = value[start + 2..].split_once('}')?;
+        let name = inside.split_once(":-").map_or(inside, |(name, _)| name);
+        // Editors write `${env:NAME}` and `${input:api-key}`.
+        let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_:.-".contains(letter));
+        let is_whole = start == 0 && after.is_empty();
+        let is_in_capitals = !name.trim_start_matches("env:").contains(char::is_lowercase);
+        (is_name && (is_whole || is_in_capitals)).then(|| Unexpanded { name: name.into() })
+    })
+}
+
+impl Unexpanded {
+    pub fn explain(&self) -> String {
+        format!("it holds the text ${{{}}}, which was not filled in", self.name)
+    }
+
+    /// For a setting that can do without a value.
+    pub fn warn(&self, setting: &str) {
+        tracing::warn!("{setting} counts as unset: {}", self.explain());
     }
 }
 

@@ -14,6 +14,7 @@ use tokio::process::{Child as Process, ChildStderr, Command};
 
 use super::manifest::Entry;
 use super::placeholders::Launch;
+use crate::runtime::backend::settings::unexpanded;
 use crate::runtime::mask::Masker;
 use crate::runtime::text::one_line;
 
@@ -124,7 +125,8 @@ fn spawn(entry: &Entry) -> Result<(Processes, Masker), String> {
         return Err(format!("missing variables: {}", Vec::from_iter(missing).join(", ")));
     }
     let mut command = Command::new(&program);
-    command.env_clear().envs(BASIC_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    let basic = BASIC_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command.env_clear().envs(basic.filter(|(_, value)| unexpanded(&value.to_string_lossy()).is_none()));
     command.args(args).envs(env);
     if let Some(folder) = cwd {
         // Spawning would report this as a missing command.

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::manifest::Entry;
 use crate::model::sounds_secret;
+use crate::runtime::backend::settings::unexpanded;
 use crate::runtime::mask::Masker;
 
 /// An entry with its placeholders filled in.
@@ -62,12 +63,16 @@ impl Placeholders {
         for (before, placeholder) in parts(text) {
             filled += before;
             let Some(Placeholder { name, default }) = placeholder else { continue };
-            match std::env::var(name).ok().filter(|value| !value.is_empty()).or(default.map(Into::into)) {
-                Some(value) => {
+            let value = std::env::var(name).ok().filter(|value| !value.is_empty());
+            let placeholder = value.as_deref().and_then(unexpanded);
+            match (value.filter(|_| placeholder.is_none()).or(default.map(Into::into)), placeholder) {
+                (Some(value), placeholder) => {
+                    placeholder.inspect(|placeholder| placeholder.warn(name));
                     self.note(name, &value);
                     filled += &value;
                 }
-                None => _ = self.missing.insert(name.into()),
+                (None, Some(placeholder)) => _ = self.missing.insert(format!("{name} ({})", placeholder.explain())),
+                (None, None) => _ = self.missing.insert(name.into()),
             }
         }
         filled
@@ -75,7 +80,10 @@ impl Placeholders {
 
     /// A folder's path is a variable too, and masking it would garble every listing.
     fn note(&mut self, name: &str, value: &str) {
-        self.secrets.extend(sounds_secret(name).then(|| value.into()));
+        let is_folder = matches!(name, "PWD" | "OLDPWD") && value.starts_with('/');
+        // As in `USE_AUTH=true`.
+        let is_switch = matches!(value, "true" | "false" | "1" | "0");
+        self.secrets.extend((sounds_secret(name) && !is_folder && !is_switch).then(|| value.into()));
         self.secrets.extend(url::Url::parse(value).ok().and_then(|url| url.password().map(Into::into)));
     }
 }
