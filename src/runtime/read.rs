@@ -35,7 +35,8 @@ pub async fn run(
         (Ok(arguments), Ok(view)) => (arguments, view),
         (arguments, view) => {
             let violations: Vec<_> = [arguments.err(), view.err()].into_iter().flatten().flatten().collect();
-            return Outcome::from(violations).masked(&backend.masker());
+            return Outcome::from(violations)
+                .masked(&backend.masker().with(&arguments::undecoded::masker(tool, given)));
         }
     };
     let mut facts = Facts::new(backend, tool, &arguments);

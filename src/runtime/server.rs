@@ -9,6 +9,7 @@ use tokio_util::task::TaskTracker;
 
 use super::api::{Api, Effect};
 use super::approval::{Channel, Question};
+use super::arguments::undecoded;
 use super::backend::settings::Environment;
 use super::backend::{self, Backend};
 use super::budget::Budget;
@@ -264,7 +265,7 @@ impl Call {
         if tool.is_some_and(|tool| tool.effect == Effect::Read) || self.admit().is_err() {
             return refusal.into();
         }
-        let arguments = tool.map_or_else(|| serde_json::json!({}), |tool| write::loggable(tool, arguments));
+        let arguments = tool.map_or_else(|| serde_json::json!({}), |tool| undecoded::loggable(tool, arguments));
         write::refuse(self, &text::one_line(name), &arguments, refusal, &self.server.masker()).await
     }
 

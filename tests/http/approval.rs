@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Console, Mcp, Postgres, Service, answered, freeze, wish};
+use crate::harness::{Console, Mcp, Postgres, Service, answered, freeze, launch, wish};
 use crate::support::{Answer, Backend, Era, Server, assert_holds, assert_mentions, assert_omits};
 
 const RISK: &str = "submit_risk_action";
@@ -32,6 +32,7 @@ on_both_stores! {
     a_reason_for_declining_reaches_the_caller,
     an_approval_is_bound_to_secret_arguments_and_runs_out,
     a_grant_is_for_one_caller_and_one_backend,
+    a_grant_that_was_asked_with_no_writes_opens_none_on_another_replica,
     a_person_lifts_a_no_and_overrules_a_policy,
     the_log_is_filtered_paged_and_pruned,
 }
@@ -108,6 +109,20 @@ fn an_approval_is_bound_to_secret_arguments_and_runs_out(backend: &Backend, serv
     std::thread::sleep(std::time::Duration::from_millis(5));
     hasty.key("alice").call(RISK, freeze(10002)).expect(202);
     assert_eq!(backend.writes().len(), 1);
+}
+
+fn a_grant_that_was_asked_with_no_writes_opens_none_on_another_replica(backend: &Backend, server: &Server) {
+    let server = server.clone().env("TOOLSPEC_TOOLSETS", "none");
+    let (reading, writing) = (Service::start(&server, &["--read-only"]), Service::start(&server, &[]));
+    reading.key("alice").call("request_toolset", wish("products")).expect(202);
+    let console = Console::start(&server);
+    assert_mentions(console.page("waiting"), &["0 个写工具"]);
+    console.answer("approve");
+    let use_tool =
+        |name, arguments| writing.key("alice").call("use_tool", json!({ "name": name, "arguments": arguments }));
+    assert_eq!(use_tool("list_products", json!({})).json()["status"], "ok");
+    assert_mentions(use_tool("set_product_status", launch()).json(), &["declined", "reads"]);
+    assert!(backend.writes().is_empty());
 }
 
 fn a_grant_is_for_one_caller_and_one_backend(_: &Backend, server: &Server) {

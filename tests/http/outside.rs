@@ -121,7 +121,11 @@ fn sixty_four_callers_for_a_minute_meet_no_error_and_leave_memory_flat() {
         let mcp = Mcp::connect(&web, Era::BOTH[usize::from(number % 4 == 1)]);
         for round in (number..).take_while(|_| !done.load(Relaxed)) {
             let (tool, arguments, status) = match round % 50 {
-                0 => ("update_product", json!({ "id": number % 3 + 1, "description": round.to_string() }), "verified"),
+                0 => (
+                    "update_product",
+                    json!({ "id": number % 3 + 1, "description": format!("{number} {round}") }),
+                    "verified",
+                ),
                 1 => ("list_applications", json!({}), "ok"),
                 _ => ("get_product", json!({ "id": round % 5 + 1 }), "ok"),
             };

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use crate::fixtures::{car_loan, disbursal, loan, rules, unasking, watch, with};
 use crate::support::{Answer, Backend, Era, Server, Step, assert_holds, assert_mentions, assert_omits};
 
+const NOT_FOR_THIS_CALL: &str = "belongs to no question about this call";
+
 #[test]
 fn the_question_shows_the_call_and_needs_one_boolean() {
     for era in Era::BOTH {
@@ -39,9 +41,12 @@ fn only_confirm_true_is_a_yes() {
     for era in Era::BOTH {
         let (backend, _, mut client) = loan(era);
         for (user, answer) in (10010..).zip(answers.clone()) {
+            let answer_is_a_no = answer["action"] == "accept" && answer["content"]["confirm"].is_boolean();
             let question = client.ask("submit_risk_action", watch(user));
             let result = client.answer(&question, Answer(answer)).done();
             assert_eq!(result["status"], "declined");
+            let cause = if answer_is_a_no { "a person said no" } else { "declined in the client" };
+            assert_mentions(&result["error"], &[cause]);
         }
         assert!(backend.writes().is_empty());
     }
@@ -80,11 +85,11 @@ fn the_model_cannot_supply_the_yes() {
     assert!(backend.requests().is_empty());
 
     let question = client.ask("submit_risk_action", watch(10002));
-    for request_state in [Value::Null, json!("made-up")] {
-        let mut forged = question.clone();
-        forged.request_state = request_state;
-        client.answer(&forged, Answer::yes());
-    }
+    let mut forged = question.clone();
+    forged.request_state = Value::Null;
+    assert_eq!(client.answer(&forged, Answer::yes()).asked().message, question.message);
+    forged.request_state = json!("made-up");
+    assert_mentions(client.answer(&forged, Answer::yes()).done(), &[NOT_FOR_THIS_CALL]);
     assert!(backend.writes().is_empty());
 }
 
@@ -109,10 +114,11 @@ fn a_yes_is_for_one_tool_one_set_of_arguments_and_one_backend() {
     for (tool, arguments) in others {
         let mut reused = question.clone();
         reused.call.params = json!({ "name": tool, "arguments": arguments });
-        client.answer(&reused, Answer::yes());
+        assert_mentions(client.answer(&reused, Answer::yes()).done(), &[NOT_FOR_THIS_CALL]);
     }
     let other_backend = Backend::sandbox();
-    server.env("RONGEDIE_BASE_URL", other_backend.url()).connect(Era::Modern).answer(&question, Answer::yes());
+    let mut elsewhere = server.env("RONGEDIE_BASE_URL", other_backend.url()).connect(Era::Modern);
+    assert_mentions(elsewhere.answer(&question, Answer::yes()).done(), &[NOT_FOR_THIS_CALL]);
     assert!(backend.writes().is_empty() && other_backend.writes().is_empty());
 }
 
@@ -167,7 +173,7 @@ fn a_late_yes_sends_nothing() {
     let mut client = Server::loan(&backend).env("TOOLSPEC_ASK_TIMEOUT", "1").connect(Era::Modern);
     let question = client.ask("submit_risk_action", watch(10002));
     sleep(Duration::from_millis(1100));
-    assert_eq!(client.answer(&question, Answer::yes()).done()["status"], "declined");
+    assert_mentions(client.answer(&question, Answer::yes()).done(), &["declined", "nobody said yes in time"]);
     assert!(backend.writes().is_empty());
 }
 
@@ -177,7 +183,7 @@ fn silence_sends_nothing() {
     let mut client = Server::loan(&backend).env("TOOLSPEC_ASK_TIMEOUT", "1").connect(Era::Legacy);
     let question = client.ask("submit_risk_action", watch(10002));
     let result = client.wait(&question.call).done();
-    assert_eq!(result["status"], "declined");
+    assert_mentions(result, &["declined", "nobody said yes in time"]);
     client.send_answer(&question, Answer::yes());
     client.close().succeeded();
     assert!(backend.writes().is_empty());
@@ -191,6 +197,7 @@ fn a_yes_after_cancelling_sends_nothing() {
     client.send_answer(&question, Answer::yes());
     client.close().succeeded();
     assert!(backend.writes().is_empty());
+    assert_eq!(server.audit("request")[1]["status"], "withdrawn");
     assert_eq!(server.call("submit_risk_action", watch(10002))["status"], "awaiting_approval");
 }
 

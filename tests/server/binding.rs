@@ -14,11 +14,12 @@ fn application() -> Value {
 
 #[test]
 fn a_no_in_the_client_outweighs_a_yes_given_elsewhere() {
-    for no in [Answer::no("对象不对"), Answer(json!({ "action": "decline" }))] {
+    for (no, cause) in [(Answer::no("对象不对"), "对象不对"), (Answer(json!({ "action": "decline" })), "said no")]
+    {
         let (backend, server, mut client) = loan(Era::Modern);
         let question = client.ask("submit_approval", disbursal());
         approve(&server);
-        assert_eq!(client.answer(&question, no).done()["status"], "declined");
+        assert_mentions(client.answer(&question, no).done(), &["declined", cause]);
         assert_eq!(server.call("submit_approval", disbursal())["status"], "awaiting_approval");
         assert!(backend.writes().is_empty());
     }

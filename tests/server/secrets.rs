@@ -1,7 +1,5 @@
 //! No password or token in any output, log or stored byte.
 
-use std::fs;
-
 use serde_json::{Value, json};
 use toolspec::sandbox::{ADMIN_PASSWORD, ADMIN_PHONE};
 
@@ -10,11 +8,6 @@ use crate::support::{Backend, Era, Reply, Server, assert_holds, assert_mentions,
 
 /// With characters that JSON escapes, and a part that survives any escaping.
 const NEW_PASSWORD: &str = "hunter2hunter2\"密\\";
-
-fn stored_bytes(server: &Server) -> String {
-    let files = fs::read_dir(server.home()).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap());
-    String::from_utf8_lossy(&files.flatten().collect::<Vec<u8>>()).into_owned()
-}
 
 #[test]
 fn no_secret_shows_anywhere_even_when_the_backend_echoes_it() {
@@ -57,10 +50,10 @@ fn no_secret_shows_anywhere_even_when_the_backend_echoes_it() {
         client.approve("change_password", json!({ "oldPassword": ADMIN_PASSWORD, "newPassword": NEW_PASSWORD }));
         assert_eq!(client.call("get_settings", json!({}))["status"], "ok");
 
-        seen += &stored_bytes(&server);
+        seen += &server.stored_bytes();
         let outputs =
             [client.close(), server.run(&["audit"]), server.run(&["audit", "--json"]), server.run(&["smoke"])];
-        seen += &format!("{outputs:?}{}", stored_bytes(&server));
+        seen += &format!("{outputs:?}{}", server.stored_bytes());
         assert_mentions(&seen, &["SQLite format", "register_admin"]);
         assert_omits(&seen, &[ADMIN_PASSWORD, "hunter2"]);
         for token in backend.requests().iter().filter_map(|request| request.header("authorization")) {

@@ -56,6 +56,12 @@ impl Server {
         self.home().join("store.db")
     }
 
+    /// Every file in its home, as text.
+    pub fn stored_bytes(&self) -> String {
+        let files = std::fs::read_dir(self.home()).unwrap().map(|entry| std::fs::read(entry.unwrap().path()).unwrap());
+        String::from_utf8_lossy(&files.flatten().collect::<Vec<u8>>()).into_owned()
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
         command.args(arguments).env_clear().envs(self.settings.clone()).current_dir(self.home()).stdin(Stdio::null());

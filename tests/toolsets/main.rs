@@ -13,6 +13,7 @@ mod long_integers;
 mod manifest;
 mod mounted;
 mod pick;
+mod planted;
 mod search;
 
 use serde_json::{Value, json};

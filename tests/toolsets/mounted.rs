@@ -240,3 +240,14 @@ fn the_list_stays_as_it_was_when_a_server_starts_late() {
     wait_until("it is tried again", || client.call("notes__environment", json!({}))["status"] == "ok");
     assert_eq!(listed(&mut client), ON_DEMAND);
 }
+
+#[test]
+fn a_sentence_and_structured_content_both_come_through() {
+    let mut client = with_notes(json!({})).connect(Era::Modern);
+    let mut data = |text: &str| {
+        let result = json!({ "content": [{ "type": "text", "text": text }], "structuredContent": { "rows": [1] } });
+        client.call("notes__echo", json!({ "result": result }))["data"].clone()
+    };
+    assert_eq!(data("One row."), json!({ "text": "One row.", "structuredContent": { "rows": [1] } }));
+    assert_eq!(data(r#"{"rows": [1]}"#), r#"{"rows": [1]}"#);
+}

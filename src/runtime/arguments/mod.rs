@@ -24,6 +24,7 @@ mod file;
 mod input;
 mod limit;
 mod types;
+pub mod undecoded;
 
 use serde_json::{Map, Value};
 

@@ -24,7 +24,7 @@ pub use self::preview::{Preview, preview, rehearse_reads};
 use self::read_back::Polls;
 use self::undo::Obstacle;
 use super::api::{self, Effect, State, Tool, Undo, Verification};
-use super::arguments::{Arguments, Form, Object};
+use super::arguments::{Arguments, Form, Object, undecoded};
 use super::backend::{Backend, Request};
 use super::call::{Call, Stop};
 use super::facts::{Facts, Gap};
@@ -36,13 +36,14 @@ use super::past::Past;
 use super::rules::Findings;
 use super::store::doubts::Stage;
 use super::store::now;
-use super::text::{MASK, collect_scalars, excerpt};
+use super::text::MASK;
 
 pub async fn run(call: &Call, backend: &Backend, tool: &'static Tool, given: &Value) -> Stop {
     let arguments = match Arguments::decode(tool, given) {
         Ok(arguments) => arguments,
         Err(violations) => {
-            return refuse(call, tool.name, &loggable(tool, given), violations.into(), &backend.masker()).await;
+            let masker = backend.masker().with(&undecoded::masker(tool, given));
+            return refuse(call, tool.name, &undecoded::loggable(tool, given), violations.into(), &masker).await;
         }
     };
     let mut write = Write::new(call, backend, tool, &arguments);
@@ -62,34 +63,6 @@ pub async fn refuse(call: &Call, tool: &str, arguments: &Value, outcome: Outcome
     let outcome = outcome.masked(masker);
     call.note_refusal(&call.subject(tool, arguments, masker), &outcome).await;
     Stop::Done(outcome)
-}
-
-/// Arguments that were not decoded may hold a secret anywhere, even under a misspelt name. Only what is plainly
-/// none is kept.
-pub fn loggable(tool: &Tool, given: &Value) -> Value {
-    let param = |name: &str| tool.params.iter().find(|param| param.name == name);
-    // Another argument may repeat what is private, and one with a misspelt name may be.
-    let (mut secrets, mut personal, mut masker) = (Vec::new(), Vec::new(), Masker::default());
-    for (name, value) in given.as_object().into_iter().flatten().take(64) {
-        match param(name) {
-            Some(param) if param.secret || param.has_secret_part => collect_scalars(value, &mut secrets),
-            Some(param) if param.personal => personal.push(value.clone()),
-            None if tool.takes_private => collect_scalars(value, &mut secrets),
-            _ => {}
-        }
-    }
-    masker.add(secrets.iter().take(64));
-    masker.add_personal(&personal);
-    let keep = |(name, value): (&String, &Value)| {
-        let is_open = param(name).is_some_and(|param| !param.secret);
-        let value = match value {
-            Value::String(text) if is_open && !text.contains(['{', '[']) => excerpt(&masker.text(text), 200).into(),
-            Value::Number(_) | Value::Bool(_) | Value::Null if is_open => masker.masked(value),
-            _ => "…".into(),
-        };
-        (excerpt(name, 80).into_owned(), value)
-    };
-    given.as_object().into_iter().flatten().take(64).map(keep).collect()
 }
 
 fn state_of(tool: &'static Tool) -> Option<&'static State> {

@@ -1,0 +1,143 @@
+//! Which values are hidden, and which must not be: secrets, personal data, and the spec's own words.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::fixtures::{loan, with};
+use crate::support::{Answer, Backend, Era, Reply, Server, assert_holds, assert_mentions, assert_omits, build};
+
+const ID_CARD: &str = "11010519491231002X";
+const PHONE: &str = "13912345678";
+
+pub struct Payments {
+    pub backend: Backend,
+    pub server: Server,
+    payee: Arc<Mutex<Value>>,
+}
+
+impl Payments {
+    pub fn new() -> Self {
+        let payee = Arc::new(Mutex::new(json!({ "id": 1, "name": "Ann", "iban": "DE02120300000000202051" })));
+        let shared = payee.clone();
+        let backend = Backend::mock(move |request| {
+            let mut payee = shared.lock().unwrap();
+            if request.method == "PATCH" && request.json()["name"].is_string() {
+                payee["name"] = request.json()["name"].clone();
+            }
+            if request.is_write() { Reply::empty(204) } else { Reply::json(200, payee.clone()) }
+        });
+        let server = Server::new(build(include_str!("specs/payments.yaml"))).env("PAYMENTS_URL", backend.url());
+        Self { backend, server, payee }
+    }
+
+    /// As another program would.
+    pub fn change(&self, fields: Value) {
+        let mut payee = self.payee.lock().unwrap();
+        *payee = with(payee.clone(), fields);
+    }
+}
+
+#[test]
+fn a_password_that_equals_the_heading_does_not_blank_it() {
+    let payments = Payments::new();
+    let mut client = payments.server.connect(Era::Modern);
+    let question = client.ask("edit_payee", json!({ "id": 1, "password": "Change a payee" }));
+    assert_mentions(question.message.lines().next().unwrap(), &["Change a payee", "password \"***\""]);
+}
+
+#[test]
+fn a_password_may_be_the_same_word_as_the_type_and_the_login() {
+    let payments = Payments::new();
+    let mut client = payments.server.connect(Era::Modern);
+    let question =
+        client.ask("edit_payee", json!({ "id": 1, "kind": "postgres", "name": "postgres", "password": "postgres" }));
+    assert_mentions(&question.message, &["kind: \"postgres\"", "password: \"***\""]);
+    assert_eq!(client.answer(&question, Answer::yes()).done()["status"], "verified");
+    assert_eq!(payments.backend.writes()[0].json()["password"], "postgres");
+    assert_eq!(payments.server.audit("write")[0]["arguments"]["password"], "***");
+}
+
+#[test]
+fn a_reply_that_is_one_secret_is_masked() {
+    let payments = Payments::new();
+    for reply in [Reply::json(200, json!("k-71f3a9c2")), Reply::bytes(200, "text/plain", "k-71f3a9c2")] {
+        payments.backend.intercept(move |_, _| reply.clone());
+        assert_eq!(payments.server.call("get_key", json!({})), json!({ "status": "ok", "data": "***" }));
+    }
+}
+
+#[test]
+fn every_secret_of_a_long_list_is_masked_where_it_comes_again() {
+    let payments = Payments::new();
+    let row = |n| json!({ "id": n, "name": "a", "iban": "b", "token": format!("tok-{n:05}"), "note": format!("was tok-{n:05}") });
+    let rows = Value::from_iter((0..200).map(row));
+    payments.backend.intercept(move |_, _| Reply::json(200, rows.clone()));
+    let result = payments.server.call("list_payees", json!({}));
+    assert_eq!(result["data"][199]["note"], "was ***");
+    assert_omits(result, &["tok-"]);
+}
+
+#[test]
+fn a_secret_of_one_call_is_not_stored_among_the_changes_of_a_later_one() {
+    for is_same_process in [true, false] {
+        let payments = Payments::new();
+        let mut client = payments.server.connect(Era::Modern);
+        client.approve("edit_payee", json!({ "id": 1, "password": "first-Secret-91" }));
+        let field = if is_same_process { "note" } else { "password" };
+        payments.change(json!({ field: "first-Secret-91" }));
+        if !is_same_process {
+            client = payments.server.connect(Era::Modern);
+        }
+        let payee = payments.payee.clone();
+        payments.backend.intercept_writes(move |request, origin| {
+            payee.lock().unwrap()[field] = "-".into();
+            origin(request)
+        });
+        let result = client.approve("edit_payee", json!({ "id": 1, "name": "Bo" }));
+        assert_holds(&result["changes"][1], json!({ "field": field, "before": "***" }));
+        client.close().succeeded();
+        assert_omits(payments.server.stored_bytes(), &["first-Secret-91"]);
+    }
+}
+
+#[test]
+fn personal_data_is_whole_in_the_open_question_and_then_kept_as_its_last_four() {
+    let (backend, server, mut client) = loan(Era::Modern);
+    let data = json!({ "userId": 10002, "realName": "李四", "idCard": ID_CARD, "monthlyIncome": 18000 });
+    let question = client.ask("submit_user_data_input", data);
+    assert_mentions(&question.message, &[ID_CARD]);
+    assert_mentions(server.terminal(&["approve"]).expect("[y/N]"), &[ID_CARD]);
+    assert_eq!(client.answer(&question, Answer::yes()).done()["status"], "verified");
+    assert_eq!(backend.writes()[0].json()["idCard"], ID_CARD);
+    client.approve("register_admin", json!({ "username": "ops", "password": "a-Long-password-1", "phone": PHONE }));
+    client.close().succeeded();
+
+    let kept = Vec::from_iter(server.audit("write").into_iter().map(|row| row["arguments"].clone()));
+    assert_holds(&kept.into(), json!([{ "idCard": "****002X", "monthlyIncome": 18000 }, { "phone": "****5678" }]));
+    assert_mentions(server.stored_bytes(), &["****002X", "****5678"]);
+    assert_omits(server.stored_bytes(), &[&ID_CARD[..14], &PHONE[..7]]);
+
+    server.run(&["audit", "--prune-before", "2999-01-01"]).succeeded();
+    assert_omits(server.stored_bytes(), &["002X", "****5678", "submit_user_data_input"]);
+}
+
+#[test]
+fn a_yes_for_one_persons_data_does_not_cover_another_with_the_same_last_four() {
+    let payments = Payments::new();
+    let mut client = payments.server.connect(Era::Modern);
+    let mut question = client.ask("edit_payee", json!({ "id": 1, "idCard": ID_CARD }));
+    question.call.params["arguments"]["idCard"] = "22010519491231002X".into();
+    assert_mentions(client.answer(&question, Answer::yes()).done(), &["belongs to no question about this call"]);
+    assert!(payments.backend.writes().is_empty());
+}
+
+#[test]
+fn the_model_sees_personal_data_unless_it_is_hidden() {
+    let payments = Payments::new();
+    payments.change(json!({ "phone": PHONE, "note": format!("call {PHONE}") }));
+    assert_eq!(payments.server.call("get_payee", json!({ "id": 1 }))["data"]["phone"], PHONE);
+    let hiding = payments.server.clone().env("TOOLSPEC_HIDE_PERSONAL", "1");
+    let shown = hiding.call("get_payee", json!({ "id": 1 }));
+    assert_holds(&shown["data"], json!({ "name": "Ann", "phone": "****5678", "note": "call ****5678" }));
+}
