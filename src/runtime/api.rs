@@ -351,6 +351,8 @@ pub struct Write {
     pub undo: Option<Undo>,
     pub merge: Option<Merge>,
     pub summary: Option<Expr<String>>,
+    /// The arguments that the summary may name.
+    pub in_summary: &'static [&'static str],
     pub rotates: &'static [Rotation],
 }
 

@@ -80,6 +80,8 @@ pub struct Guard<'a> {
     pub targets: Targets,
     /// The arguments as text if any is secret or personal, or nothing.
     pub secrets: String,
+    /// For the secrets and personal data among them.
+    pub masker: Masker,
 }
 
 enum Turn {
@@ -106,7 +108,8 @@ impl Guard<'_> {
     }
 
     fn consent(&self, needs_person: bool) -> Consent<'_> {
-        Consent { call: self.call, kind: Kind::Write, subject: &self.subject, secrets: &self.secrets, needs_person }
+        let Self { call, subject, secrets, masker, .. } = self;
+        Consent { call, kind: Kind::Write, subject, secrets, masker, needs_person }
     }
 
     async fn until_sent(&self, write: &mut impl Write) -> Result<Outcome, Stop> {

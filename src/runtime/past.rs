@@ -90,10 +90,8 @@ impl Past {
         let lately = self.same_call.as_ref().filter(|sent| !sent.is_unsettled() && now() - sent.time < LATELY_MS);
         let repeat =
             lately.map(|sent| fill(words.sent_before, &[&local_time(sent.time), words.term(&sent.status)]) + caveat);
-        question.amend(|question| {
-            question.warnings.splice(..0, warnings.clone());
-            question.warnings.extend(repeat.clone());
-        });
+        question.amend(|question| drop(question.warnings.splice(..0, warnings.clone())));
+        repeat.iter().for_each(|warning| question.warn(warning));
     }
 }
 

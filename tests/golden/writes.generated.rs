@@ -484,6 +484,7 @@ mod tool_edit_item {
                 undo: Some(Undo::Restore),
                 merge: Some(Merge::Params),
                 summary: None,
+                in_summary: &[],
                 rotates: &[],
             },
         ),
@@ -649,6 +650,7 @@ mod tool_delete_item {
                         .joined()
                         .into_string()
                 }),
+                in_summary: &[],
                 rotates: &[],
             },
         ),
@@ -760,6 +762,7 @@ mod tool_upload {
                 undo: None,
                 merge: None,
                 summary: None,
+                in_summary: &[],
                 rotates: &[
                     Rotation {
                         setting: "SHOP_PASSWORD",

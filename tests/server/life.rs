@@ -125,3 +125,14 @@ fn a_yes_for_one_value_of_a_secret_enum_is_none_for_another() {
     assert!(payments.backend.writes().is_empty());
     assert_eq!(call("left")["status"], "verified");
 }
+
+#[test]
+fn a_yes_for_one_tenant_is_none_for_another() {
+    let payments = Payments::new();
+    let arguments = json!({ "payee": 1, "amount": 5 });
+    payments.server.call("pay", arguments.clone());
+    approve(&payments.server);
+    let result = payments.server.clone().env("TENANT", "west").call("pay", arguments);
+    assert_mentions(result, &["awaiting_approval", "X-Tenant", "east", "west"]);
+    assert!(payments.backend.writes().is_empty());
+}

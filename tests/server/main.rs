@@ -10,6 +10,7 @@ mod commands;
 mod doubt;
 mod equality;
 mod fixtures;
+mod lead;
 mod life;
 mod limits;
 mod loan;

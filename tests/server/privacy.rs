@@ -18,12 +18,13 @@ pub struct Payments {
 
 impl Payments {
     pub fn new() -> Self {
-        let payee = Arc::new(Mutex::new(json!({ "id": 1, "name": "Ann", "iban": "DE02120300000000202051" })));
+        let payee =
+            Arc::new(Mutex::new(json!({ "id": 1, "name": "Ann", "iban": "DE02120300000000202051", "owed": 0 })));
         let shared = payee.clone();
         let backend = Backend::mock(move |request| {
             let mut payee = shared.lock().unwrap();
-            if request.method == "PATCH" && request.json()["name"].is_string() {
-                payee["name"] = request.json()["name"].clone();
+            for field in ["name", "phone", "children", "owed"].iter().filter(|_| request.method == "PATCH") {
+                request.json().get(field).into_iter().for_each(|value| payee[field] = value.clone());
             }
             if request.is_write() { Reply::empty(204) } else { Reply::json(200, payee.clone()) }
         });
@@ -140,4 +141,62 @@ fn the_model_sees_personal_data_unless_it_is_hidden() {
     let hiding = payments.server.clone().env("TOOLSPEC_HIDE_PERSONAL", "1");
     let shown = hiding.call("get_payee", json!({ "id": 1 }));
     assert_holds(&shown["data"], json!({ "name": "Ann", "phone": "****5678", "note": "call ****5678" }));
+}
+
+#[test]
+fn a_word_that_is_only_part_of_another_argument_is_still_a_secret() {
+    let arguments = json!({ "id": 1, "password": "Sunflower2027", "name": "password is Sunflower2027" });
+    assert_mentions(Payments::new().server.call("edit_payee", arguments), &["invalid", "holds the value of a secret"]);
+}
+
+#[test]
+fn a_short_personal_value_is_hidden_in_its_own_field_and_in_no_other() {
+    let payments = Payments::new();
+    payments.change(json!({ "children": 2, "owed": 2 }));
+    for arguments in [json!({ "id": 1, "children": 1, "owed": 1 }), json!({ "id": 1, "owed": 2 })] {
+        assert_eq!(payments.server.call("set_contact", arguments)["status"], "verified");
+    }
+    let [first, second] = payments.server.audit("write").try_into().unwrap();
+    assert_eq!(first["arguments"], json!({ "id": 1, "children": "****", "owed": 1 }));
+    let changes = json!([{ "before": 2, "after": 1 }, { "field": "children", "before": "****", "after": "****" }]);
+    assert_holds(&first["detail"], json!({ "changes": changes, "undo": null }));
+    assert_eq!(second["detail"]["undo"]["arguments"], json!({ "id": 1, "owed": 1 }));
+}
+
+#[test]
+fn a_reason_that_quotes_what_is_private_is_kept_without_it() {
+    let payments = Payments::new();
+    let arguments = json!({ "id": 1, "idCard": ID_CARD, "password": "x9!kkkkkk" });
+    let mut client = payments.server.connect(Era::Modern);
+    let question = client.ask("edit_payee", arguments.clone());
+    client.answer(&question, Answer::no(&format!("{ID_CARD} with x9!kkkkkk is wrong"))).done();
+    client.close().succeeded();
+    payments.server.call("edit_payee", arguments);
+    let mut terminal = payments.server.terminal(&["approve"]);
+    terminal.expect("[y/N]");
+    terminal.press(&format!("{ID_CARD}不是他的\r"));
+    terminal.finish().succeeded();
+
+    let reasons =
+        Vec::from_iter(payments.server.audit("approval").into_iter().map(|row| row["detail"]["reason"].clone()));
+    assert_eq!(reasons, ["****002X with *** is wrong", "****002X不是他的"]);
+    assert_omits(payments.server.stored_bytes(), &[&ID_CARD[..14], "kkkkkk"]);
+}
+
+#[test]
+fn the_undo_of_a_personal_field_asks_if_that_has_moved_or_cannot_be_handed_over() {
+    let payments = Payments::new();
+    payments.change(json!({ "phone": "13800001111" }));
+    let undo =
+        |phone| payments.server.call("set_contact", json!({ "id": 1, "phone": phone }))["undo"]["arguments"].clone();
+    assert_eq!(payments.server.call("set_contact", undo("13800002222"))["status"], "verified");
+    let stale = undo("13800003333");
+    payments.change(json!({ "phone": "13800004444" }));
+    assert_mentions(
+        payments.server.connect(Era::Modern).ask("set_contact", stale).message,
+        &["has since been changed"],
+    );
+
+    let mut hiding = payments.server.clone().env("TOOLSPEC_HIDE_PERSONAL", "1").connect(Era::Modern);
+    assert_mentions(hiding.ask("set_contact", json!({ "id": 1, "phone": PHONE })).message, &["cannot be undone"]);
 }

@@ -251,3 +251,32 @@ fn a_sentence_and_structured_content_both_come_through() {
     assert_eq!(data("One row."), json!({ "text": "One row.", "structuredContent": { "rows": [1] } }));
     assert_eq!(data(r#"{"rows": [1]}"#), r#"{"rows": [1]}"#);
 }
+
+#[test]
+fn a_statement_is_shown_whatever_comes_before_it() {
+    let mut client = with_notes(json!({})).connect(Era::Modern);
+    let (project, database) = ("p".repeat(40), "orders_production_eu_west");
+    let arguments =
+        json!({ "project_id": project, "database": database, "region": database, "query": "DELETE FROM orders" });
+    let message = client.ask("notes__append", arguments).message;
+    assert_mentions(Vec::from_iter(message.lines().take(3)).concat(), &["DELETE FROM orders"]);
+}
+
+#[test]
+fn secrets_are_found_in_addresses_forms_and_pairs() {
+    let server = with_notes(json!({}));
+    let arguments = json!({
+        "url": "postgres://u:one-Secret@db/x?api_key=two-Secret&mode=ro",
+        "headers": [{ "name": "Authorization", "value": "Bearer three-Secret" }],
+        "body": "user=a&password=four-Secret",
+        "env": ["DB_PASSWORD=five-Secret"],
+        "credentials": { "host": "db.example.com", "password": "six-Secret" },
+        "host": "db.example.com",
+        "command": "run token=$(id)",
+    });
+    let mut client = server.connect(Era::Modern);
+    assert_eq!(client.approve("notes__append", arguments)["status"], "unverified");
+    let seen = client.close().stdout + &server.stored_bytes();
+    assert_mentions(&seen, &["postgres://u:***@db/x?api_key=***&mode=ro", "DB_PASSWORD=***", "token=$(id)"]);
+    assert_omits(seen, &["-Secret"]);
+}

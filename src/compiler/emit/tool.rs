@@ -8,8 +8,8 @@ use super::backend::location;
 use super::expression::{condition, entries, entry, text};
 use super::{arguments, duration, ident, number, option, shapes, slice, variant};
 use crate::compiler::ir::{
-    Api, Effect, Example, Expect, Expectation, Paging, Read, Record, Rotation, Route, Rule, Segment, State, Step, Test,
-    Tool, Type, Types, Undo, Variable, Verification, Wanted, Write,
+    Api, Effect, Example, Expect, Expectation, Expr, Paging, Read, Record, Rotation, Route, Rule, Segment, State, Step,
+    Test, Tool, Type, Types, Undo, Variable, Verification, Wanted, Write,
 };
 
 /// `modules` are those of all tools, by position.
@@ -124,11 +124,14 @@ fn write(write: &Write, tool: &Tool, modules: &[Ident]) -> TokenStream {
     }));
     let merge = option(write.merge.as_ref().map(variant).map(|merge| quote!(Merge::#merge)));
     let summary = option(write.summary.as_ref().map(text));
+    let names =
+        |summary| [Variable::Given, Variable::Merged].map(|it| Vec::from_iter(Expr::fields_of(summary, &it))).concat();
+    let in_summary = slice(write.summary.iter().flat_map(names).collect::<IndexSet<_>>());
     let rotates = slice(write.rotates.iter().map(|Rotation { setting, when, value }| {
         let (when, value) = (option(when.as_ref().map(condition)), text(value));
         quote!(Rotation { setting: #setting, when: #when, value: #value })
     }));
-    quote!(&Write { verification: #verification, undo: #undo, merge: #merge, summary: #summary, rotates: #rotates })
+    quote!(&Write { verification: #verification, undo: #undo, merge: #merge, summary: #summary, in_summary: #in_summary, rotates: #rotates })
 }
 
 fn state(state: &State, tool: &Tool, modules: &[Ident]) -> TokenStream {

@@ -6,6 +6,7 @@ use super::basis::Basis;
 use super::life::{Kind, Life, Stage};
 use super::{Answer, CLIENT_PROMPT, Channel, ELICITATION, Question, TERMINAL, refusals, secret};
 use crate::runtime::call::{Call, Stop};
+use crate::runtime::mask::Masker;
 use crate::runtime::store::audit::Subject;
 use crate::runtime::store::moves::Verdict;
 use crate::runtime::store::requests::{BY_THE_CALL, Request, Step};
@@ -25,6 +26,8 @@ pub struct Consent<'a> {
     pub subject: &'a Subject,
     /// The arguments as text if any is secret or personal, or nothing.
     pub secrets: &'a str,
+    /// For those values, which a person may quote in their reason.
+    pub masker: &'a Masker,
     /// Whether the question must be seen, so that the client's own prompt cannot stand in for it.
     pub needs_person: bool,
 }
@@ -116,10 +119,8 @@ impl Consent<'_> {
         }
 
         if let Some(why) = earlier.and_then(|request| request.reason_to_ask_again(words)) {
-            question.amend(|question| {
-                question.warnings.push(why.clone());
-                question.asked_again = Some(why.clone());
-            });
+            question.warn(&why);
+            question.amend(|question| question.asked_again = Some(why.clone()));
         }
         let answer_lasts = call.server.config.approval_life.as_millis() as i64;
         let Approver { by, via } = self.by_the_call();
@@ -184,6 +185,9 @@ impl Consent<'_> {
         let (id, by) = (request.id.clone(), Approver { by: self.call.actor.caller.clone(), via: via.into() });
         let no = Verdict::No { reason: String::new() };
         match &answer {
+            Some(Answer::Given(Verdict::No { reason })) => {
+                self.store().answer(&id, &Verdict::No { reason: self.masker.text(reason).into() }, &by).await?;
+            }
             Some(Answer::Given(verdict)) => _ = self.store().answer(&id, verdict, &by).await?,
             Some(Answer::Dismissed) if self.kind == Kind::Write && self.hand_over(request.clone(), true).await? => {
                 return Err(self.dismissed().into());
@@ -211,7 +215,7 @@ impl Consent<'_> {
     async fn hand_over(&self, mut request: Request, was_declined: bool) -> store::Result<bool> {
         let warning = request.question.language.words().was_dismissed.to_owned();
         if was_declined && !request.question.warnings.contains(&warning) {
-            request.question.amend(|question| question.warnings.insert(0, warning.clone()));
+            request.question.warn(&warning);
         }
         request.is_in_client = false;
         request.life.expires = now() + self.patience(false).as_millis() as i64;

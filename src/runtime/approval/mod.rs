@@ -5,6 +5,7 @@
 
 pub mod basis;
 mod consent;
+pub mod essentials;
 mod layout;
 pub mod life;
 mod overtaken;

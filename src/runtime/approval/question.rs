@@ -20,6 +20,9 @@ pub struct Question {
     pub heading: String,
     /// The gravest first.
     pub warnings: Vec<String>,
+    /// How many at their end come from rules that only warn.
+    #[serde(default)]
+    pub mild_warnings: usize,
     /// The target and the values, most telling first, for a screen that has room for little else.
     #[serde(default)]
     pub essentials: Vec<Line>,
@@ -93,6 +96,7 @@ impl Phraser<'_> {
             language: self.language,
             heading: tidy(heading),
             warnings: Vec::new(),
+            mild_warnings: 0,
             essentials: Vec::new(),
             changes: Vec::new(),
             arguments: Vec::new(),
@@ -115,11 +119,11 @@ impl Phraser<'_> {
     }
 
     pub fn line(&self, name: &str, caption: Caption, value: &Value, limit: usize) -> Line {
-        let (label, value) = (caption.label.map(tidy), self.captioned(value, caption, limit));
+        let (label, value) = (caption.label.map(tidy), self.captioned(&self.masker.field(name, value), caption, limit));
         Line { name: tidy(&self.masker.key(name)), label, value, ..Line::default() }
     }
 
-    pub fn captioned(&self, value: &Value, caption: Caption, limit: usize) -> String {
+    fn captioned(&self, value: &Value, caption: Caption, limit: usize) -> String {
         let text = self.value(value, limit);
         if caption.is_amount { with_separators(text.trim_matches('"')).unwrap_or(text) } else { text }
     }
@@ -160,6 +164,13 @@ impl Question {
             (words.target, &self.target),
         ];
         all.into_iter().filter(|(_, lines)| !lines.is_empty()).map(|(label, lines)| (label, &lines[..]))
+    }
+
+    /// Adds a warning after those that made it a question, and before the mild ones.
+    pub fn warn(&mut self, warning: &str) {
+        self.amend(|question| {
+            question.warnings.insert(question.warnings.len() - question.mild_warnings, warning.into())
+        });
     }
 
     /// Makes one change to it and to what is kept of it.

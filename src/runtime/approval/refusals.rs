@@ -5,6 +5,7 @@ use super::life::{Kind, Stage};
 use crate::runtime::outcome::{Outcome, Status, Violation};
 use crate::runtime::store::requests::Request;
 
+const CARRY_ON: &str = "Carry on without it, and tell the user.";
 const ONLY_IF_ASKED: &str = "Call again only if the user asks.";
 
 impl Consent<'_> {
@@ -34,7 +35,13 @@ impl Consent<'_> {
 
     pub(super) fn declined(&self, reason: &str) -> Outcome {
         let reason = if reason.is_empty() { String::new() } else { format!(" Their reason: {reason}") };
-        self.refusal(&format!("a person said no.{reason}"), "Do not ask again unless the user says so.")
+        let (cause, advice) = (format!("a person said no.{reason}"), "Do not ask again unless the user says so.");
+        match self.kind {
+            Kind::Write => {
+                Outcome::error(Status::Declined, format!("Nothing was sent: {cause}"), format!("{CARRY_ON} {advice}"))
+            }
+            Kind::Grant => self.refusal(&cause, advice),
+        }
     }
 
     pub(super) fn dismissed(&self) -> Outcome {
@@ -47,8 +54,7 @@ impl Consent<'_> {
         if self.kind == Kind::Grant {
             route += &format!(" --grant {}", self.subject.tool);
         }
-        let fix =
-            format!("Carry on without it, and tell the user. A person can also answer through `{route}`. {advice}");
+        let fix = format!("{CARRY_ON} A person can also answer through `{route}`. {advice}");
         Outcome::error(Status::Declined, format!("Nothing was sent: {cause}"), fix)
     }
 }

@@ -50,7 +50,7 @@ impl Request {
         }
     }
 
-    /// Why the same call is asked about again, if that is for more than the passing of time.
+    /// Why the same call is asked about again, unless nobody had answered.
     pub fn reason_to_ask_again(&self, words: &Words) -> Option<String> {
         let last = self.steps.last()?;
         match last.stage {
@@ -58,6 +58,9 @@ impl Request {
             Stage::Declined => Some(fill(words.asked_before, &[&self.tell(last, words), &local_time(last.time)])),
             Stage::Withdrawn if last.is_by_a_person() => {
                 Some(fill(words.asked_before, &[&self.tell(last, words), &local_time(last.time)]))
+            }
+            Stage::Expired if self.steps.iter().any(|step| step.stage == Stage::Approved) => {
+                Some(words.yes_ran_out.into())
             }
             _ => None,
         }

@@ -62,7 +62,7 @@ impl<'a> Fields<'a> {
         input.secret |= field.secret;
         if field.personal && !input.personal {
             input.personal = true;
-            input.note_personal();
+            input.note_personal(field);
         }
         if value.is_none() && !field.optional && self.object.is_some() {
             input.refuse("required", format!("{} is missing.", input.at), format!("Add {}.", input.at));

@@ -161,9 +161,13 @@ impl<'a> Input<'a> {
     }
 
     /// It may have been given as text that spells another kind of value.
-    pub(super) fn note_personal(&self) {
+    pub(super) fn note_personal(&self, field: &Field) {
         let spelt = self.value.and_then(|value| serde_json::from_str(value.as_str()?).ok());
-        self.report.personal.borrow_mut().extend(self.value.cloned().into_iter().chain(spelt));
+        let values = self.value.cloned().into_iter().chain(spelt);
+        self.report
+            .personal
+            .borrow_mut()
+            .extend(values.flat_map(|value| [(field.name, value.clone()), (field.wire, value)]));
     }
 
     /// Holds the decoded value to its limits.
@@ -257,7 +261,7 @@ impl fmt::Display for Path<'_> {
 pub(super) struct Report {
     violations: RefCell<Vec<Violation>>,
     secrets: RefCell<Vec<String>>,
-    personal: RefCell<Vec<Value>>,
+    personal: RefCell<Vec<(&'static str, Value)>>,
     attempts: Cell<usize>,
     /// Present if the value is in wire form: each object, outermost first, with a field of it that has another name.
     pub(super) renames: Option<RefCell<Vec<(String, &'static Field)>>>,
@@ -278,5 +282,5 @@ impl Report {
 /// What was seen of the values that must not be shown or kept.
 pub(super) struct Private {
     pub secrets: Vec<String>,
-    pub personal: Vec<Value>,
+    pub personal: Vec<(&'static str, Value)>,
 }

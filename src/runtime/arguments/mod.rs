@@ -167,7 +167,7 @@ pub struct Arguments {
     typed: Box<dyn Argument>,
     /// The text of each secret among them.
     pub secrets: Vec<String>,
-    pub personal: Vec<Value>,
+    pub personal: Vec<(&'static str, Value)>,
 }
 
 impl Arguments {
@@ -179,7 +179,7 @@ impl Arguments {
 
     pub fn personal_masker(&self) -> Masker {
         let mut masker = Masker::default();
-        masker.add_personal(&self.personal);
+        masker.add_personal(self.personal.iter().map(|(name, value)| (*name, value)));
         masker
     }
 

@@ -14,13 +14,13 @@ pub fn masker(tool: &Tool, given: &Value) -> Masker {
     for (name, value) in given.as_object().into_iter().flatten().take(MAX_ARGUMENTS) {
         match tool.params.iter().find(|param| param.name == name) {
             Some(param) if param.secret || param.has_secret_part => collect_scalars(value, &mut secrets),
-            Some(param) if param.personal => personal.push(value.clone()),
+            Some(param) if param.personal => personal.push((param.name, value)),
             None if tool.takes_private => collect_scalars(value, &mut secrets),
             _ => {}
         }
     }
     masker.add(secrets.iter().take(MAX_ARGUMENTS));
-    masker.add_personal(&personal);
+    masker.add_personal(personal);
     masker
 }
 
@@ -29,9 +29,9 @@ pub fn loggable(tool: &Tool, given: &Value) -> Value {
     let masker = masker(tool, given);
     let keep = |(name, value): (&String, &Value)| {
         let is_open = tool.params.iter().any(|param| param.name == name && !param.secret);
-        let value = match value {
+        let value = match &*masker.field(name, value) {
             Value::String(text) if is_open && !text.contains(['{', '[']) => excerpt(&masker.text(text), 200).into(),
-            Value::Number(_) | Value::Bool(_) | Value::Null if is_open => masker.masked(value),
+            value @ (Value::Number(_) | Value::Bool(_) | Value::Null) if is_open => masker.masked(value),
             _ => "…".into(),
         };
         (excerpt(name, 80).into_owned(), value)

@@ -160,6 +160,10 @@ impl Backend {
         self.identity().settings.public()
     }
 
+    pub fn plain_headers(&self) -> Vec<(&'static str, Value)> {
+        self.identity().settings.plain_headers()
+    }
+
     pub fn max_reply_bytes(&self) -> usize {
         self.http.max_reply_bytes
     }

@@ -70,6 +70,15 @@ impl Settings {
         self.spec.env.iter().map(|(name, default)| (*name, self.get(name, *default))).collect()
     }
 
+    /// The headers and query values that hold settings and no secret. They may choose a tenant.
+    pub fn plain_headers(&self) -> Vec<(&'static str, Value)> {
+        let has = |template: Template, is_secret: bool| {
+            template.iter().any(|piece| matches!(piece, Piece::Setting { secret, .. } if *secret == is_secret))
+        };
+        let plain = self.spec.headers.iter().chain(self.spec.query).filter(|(_, it)| has(it, false) && !has(it, true));
+        plain.map(|(name, template)| (*name, self.fill(template).into())).collect()
+    }
+
     pub fn secrets(&self) -> Vec<String> {
         let mut secrets = Vec::new();
         for piece in templates(self.spec, true).into_iter().flatten() {

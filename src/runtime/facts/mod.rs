@@ -132,7 +132,7 @@ impl<'a> Facts<'a> {
                 self.secrets.add(secrets);
             }
             if computed.field.personal {
-                self.personal.add_personal(std::slice::from_ref(&value));
+                self.personal.add_personal([(computed.field.name, &value)]);
             }
             values.insert(computed.field.name.into(), value);
         }

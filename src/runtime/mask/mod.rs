@@ -1,6 +1,7 @@
 //! Keeps secrets out of results, questions, logs and stored rows, and personal data out of the last two.
 
 mod declared;
+mod personal;
 mod search;
 mod spellings;
 
@@ -11,10 +12,11 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde_json::Value;
 
+pub use self::personal::{last_four, like_kept};
 use self::search::{Fit, Hidden, Search};
 use self::spellings::{Unescaped, may_hold_escapes};
 use super::json;
-use super::text::{MASK, plain};
+use super::text::MASK;
 
 /// A shorter secret, such as `1234`, is masked only where it stands alone, or it would eat into every phone number.
 const DISTINCTIVE_LENGTH: usize = 8;
@@ -25,14 +27,10 @@ const SHORTEST_NUMBER: usize = 4;
 #[derive(Clone, Default)]
 pub struct Masker {
     searches: Vec<Arc<Search>>,
+    /// The fields that hold personal data too short to search for, such as a count or a yes.
+    fields: Vec<&'static str>,
     /// See [`Self::beside`].
-    open_text: Option<Arc<str>>,
-}
-
-/// What is kept of personal data. A short value keeps less, so that some of it is hidden.
-pub fn last_four(text: &str) -> String {
-    let count = text.chars().count();
-    "****".chars().chain(text.chars().skip(count - (count / 2).min(4))).collect()
+    open_values: Option<Arc<[String]>>,
 }
 
 /// As `admin` and `guest123` are.
@@ -43,48 +41,25 @@ pub fn is_like_a_word(text: &str) -> bool {
         && text.len() - letters.len() <= 4
 }
 
-fn is_distinctive_personal(text: &str) -> bool {
-    text.len() >= 6
-}
-
 impl Masker {
-    /// For the secrets of a write whose other arguments are `shown`. A password such as `postgres` that is also a name
-    /// among them is not searched for: masking the name would hide it from the person, and give the password away.
+    pub const NOTHING: Self = Self { searches: Vec::new(), fields: Vec::new(), open_values: None };
+
+    /// For the secrets of a write whose other arguments are `shown`. A password such as `postgres` that equals one of
+    /// them is not searched for: masking that one would hide it from the person, and give the password away.
     pub fn beside(shown: &Value) -> Self {
         let mut values = Vec::new();
         super::text::collect_scalars(shown, &mut values);
-        Self { searches: Vec::new(), open_text: Some(values.join("\n").into()) }
+        Self { open_values: Some(values.into()), ..Self::NOTHING }
     }
 
     pub fn add(&mut self, secrets: impl IntoIterator<Item = impl AsRef<str>>) {
-        let open_text = self.open_text.clone();
-        let is_open =
-            |secret: &str| is_like_a_word(secret) && open_text.as_ref().is_some_and(|text| text.contains(secret));
+        let open_values = self.open_values.clone().unwrap_or_default();
+        let is_open = |secret: &str| is_like_a_word(secret) && open_values.iter().any(|value| value == secret);
         self.search_for(secrets.into_iter().filter(|secret| !is_open(secret.as_ref())).map(|secret| {
             let text = secret.as_ref().to_owned();
             let fit = if text.len() >= DISTINCTIVE_LENGTH { Fit::Anywhere } else { Fit::Alone };
             Hidden { shown: MASK.into(), fit, may_be_number: text.len() >= SHORTEST_NUMBER, text }
         }));
-    }
-
-    /// Each string and number in `values` is cut down to its last four characters.
-    pub fn add_personal(&mut self, values: &[Value]) {
-        fn collect(value: &Value, out: &mut Vec<Hidden>) {
-            match value {
-                Value::Array(items) => items.iter().for_each(|item| collect(item, out)),
-                Value::Object(fields) => fields.values().for_each(|field| collect(field, out)),
-                Value::Null | Value::Bool(_) => {}
-                Value::String(_) | Value::Number(_) => {
-                    let text = plain(value).trim().to_owned();
-                    let fit = if is_distinctive_personal(&text) { Fit::Anywhere } else { Fit::Whole };
-                    let may_be_number = value.is_number() || text.len() >= SHORTEST_NUMBER;
-                    out.push(Hidden { shown: last_four(&text), fit, may_be_number, text });
-                }
-            }
-        }
-        let mut hidden = Vec::new();
-        values.iter().for_each(|value| collect(value, &mut hidden));
-        self.search_for(hidden);
     }
 
     fn search_for(&mut self, values: impl IntoIterator<Item = Hidden>) {
@@ -95,6 +70,7 @@ impl Masker {
     }
 
     pub fn add_all_of(&mut self, other: &Self) {
+        other.fields.iter().for_each(|name| self.add_field(name));
         for search in &other.searches {
             if !self.searches.iter().any(|known| Arc::ptr_eq(known, search)) {
                 self.searches.push(search.clone());
@@ -115,7 +91,7 @@ impl Masker {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.searches.is_empty()
+        self.searches.is_empty() && self.fields.is_empty()
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -165,7 +141,9 @@ impl Masker {
             Value::String(text) => self.text(text) != **text,
             Value::Number(number) => self.number(number.as_str()).is_some(),
             Value::Array(items) => items.iter().any(|item| self.finds(item)),
-            Value::Object(fields) => fields.values().any(|field| self.finds(field)),
+            Value::Object(fields) => {
+                fields.iter().any(|(name, field)| self.is_personal(name) && !field.is_null() || self.finds(field))
+            }
             _ => false,
         }
     }
@@ -184,6 +162,7 @@ impl Masker {
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
             Value::Object(fields) => {
+                self.hide_fields(fields);
                 let masked_keys = fields.keys().any(|key| matches!(self.key(key), Cow::Owned(_)));
                 if masked_keys {
                     *fields = std::mem::take(fields).into_iter().map(|(key, it)| (self.key(&key).into(), it)).collect();
@@ -209,6 +188,11 @@ impl Masker {
     /// Well-formed JSON text with its strings and numbers masked. It comes out compact and without needless `\u`
     /// escapes, which would cost the model tokens. Order and digits stay.
     pub fn json(&self, text: String) -> String {
+        if !self.fields.is_empty()
+            && let Ok(value) = serde_json::from_str(&text)
+        {
+            return self.masked(&value).to_string();
+        }
         let bytes = text.as_bytes();
         let suspect = self.may_match(bytes);
         if !suspect && is_compact(bytes) && (self.is_empty() || !may_hold_escapes(bytes)) {

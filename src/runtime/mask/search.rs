@@ -23,8 +23,6 @@ pub enum Fit {
     Anywhere,
     /// Not inside a longer run of letters and digits.
     Alone,
-    /// Only as a whole value.
-    Whole,
 }
 
 pub struct Search {
@@ -52,7 +50,6 @@ impl Search {
             let counts = match value.fit {
                 Fit::Anywhere => true,
                 Fit::Alone => !joins(text[..hit.start()].last()) && !joins(text.get(hit.end())),
-                Fit::Whole => hit.len() == text.len(),
             };
             if counts {
                 found(hit.range(), value);

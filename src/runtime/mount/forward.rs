@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 
 use super::placeholders::Launch;
 use super::{Mounted, RemoteTool, not_started};
-use crate::model::sounds_secret;
 use crate::runtime::api::{Caption, Effect};
 use crate::runtime::approval::basis::Basis;
-use crate::runtime::approval::question::{BRIEF, Phraser, WHOLE};
+use crate::runtime::approval::essentials::in_order;
+use crate::runtime::approval::question::{Phraser, WHOLE};
 use crate::runtime::call::{Call, Stop};
 use crate::runtime::decimal::canonical;
 use crate::runtime::guard::{self, DO_NOT_REPEAT, Delivery, Guard, Plan, Targets};
@@ -24,7 +24,7 @@ use crate::runtime::mask::Masker;
 use crate::runtime::outcome::{Attachment, Outcome, Status, Violation};
 use crate::runtime::past::Past;
 use crate::runtime::store::doubts::Aftermath;
-use crate::runtime::text::{MASK, collect_scalars, excerpt, one_line};
+use crate::runtime::text::{excerpt, one_line};
 use crate::runtime::write;
 
 /// After a call has timed out, this tells a slow tool from a server that has hung.
@@ -37,7 +37,7 @@ pub async fn run(call: &Call, mounted: &Mounted, tool: &RemoteTool, arguments: V
         return vec![Violation::new("type", "The arguments must be an object.", "Give them as an object.")].into();
     }
     let (mut shown, mut secrets, mut masker) = (arguments.clone(), Vec::new(), call.server.masker());
-    hide_secrets(&mut shown, &mut secrets);
+    super::secrets::hide(&mut shown, &mut secrets);
     let mut own = Masker::beside(&shown);
     own.add(&secrets);
     masker.add_all_of(&own);
@@ -59,38 +59,7 @@ pub async fn run(call: &Call, mounted: &Mounted, tool: &RemoteTool, arguments: V
     let secrets = if secrets.is_empty() { String::new() } else { canonical(&forward.arguments) };
     let targets =
         Targets { names: vec![subject.digest.clone()], in_format_1: subject.digest.clone(), is_one_record: true };
-    Guard { call, targets, subject, secrets }.run(&mut forward).await
-}
-
-/// Another server's schema does not say what is secret, so the names must.
-fn hide_secrets(value: &mut Value, secrets: &mut Vec<String>) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| hide_secrets(item, secrets)),
-        Value::Object(fields) => {
-            for (name, field) in fields {
-                if sounds_secret(name) && !field.is_null() && !field.is_boolean() {
-                    let start = secrets.len();
-                    collect_scalars(&std::mem::replace(field, MASK.into()), secrets);
-                    // A server may echo `Bearer TOKEN` without its first word.
-                    let tokens =
-                        secrets[start..].iter().filter_map(|secret| secret.split_once(' ')).filter(|(scheme, _)| {
-                            ["bearer", "basic", "token"].iter().any(|known| scheme.eq_ignore_ascii_case(known))
-                        });
-                    secrets.extend(Vec::from_iter(tokens.map(|(_, token)| token.to_owned())));
-                }
-                hide_secrets(field, secrets);
-            }
-        }
-        // A body is often given as JSON text.
-        Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
-            let (Ok(mut inner), count) = (serde_json::from_str(text), secrets.len()) else { return };
-            hide_secrets(&mut inner, secrets);
-            if secrets.len() > count {
-                *text = inner.to_string();
-            }
-        }
-        _ => {}
-    }
+    Guard { call, targets, subject, secrets, masker: forward.masker.clone() }.run(&mut forward).await
 }
 
 /// Whether the text holds all that the data does: as JSON, or as the one value that the data wraps.
@@ -229,8 +198,7 @@ impl guard::Write for Forward<'_> {
             question.arguments =
                 arguments().map(|(name, value)| phraser.line(name, Caption::NONE, value, WHOLE)).collect();
             question.essentials =
-                arguments().map(|(name, value)| phraser.line(name, Caption::NONE, value, BRIEF)).collect();
-            question.essentials.sort_by_key(|line| line.value == json::to_text(MASK));
+                in_order(arguments().flat_map(|(name, it)| phraser.ranked(name, Caption::NONE, it)).collect());
             question
         });
         // Two manifests may give one name to different servers.

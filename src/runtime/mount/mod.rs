@@ -4,6 +4,7 @@ mod child;
 mod forward;
 pub mod manifest;
 mod placeholders;
+mod secrets;
 
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;

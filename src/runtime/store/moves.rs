@@ -10,6 +10,7 @@ use super::{Approver, Database, Result, Store, now};
 use crate::runtime::approval::Question;
 use crate::runtime::approval::life::{Kind, Move, Stage};
 use crate::runtime::json::to_text;
+use crate::runtime::mask::like_kept;
 use crate::runtime::text::one_line;
 
 /// SQLite keeps the first page's worth of a row among other rows, and may leave copies of that when it moves them. The
@@ -185,10 +186,11 @@ pub(super) async fn commit(
         _ => None,
     };
     let words = question.language.words();
+    let reason = one_line(&like_kept(attempt.note, &to_text(question.kept.as_deref().unwrap_or(question))));
     let note = match decision {
         Some(Decision::Grant(Access::All)) => words.reads_and_writes.into(),
         Some(Decision::Grant(_) | Decision::GrantReadsOnly) => words.reads_only.into(),
-        _ => one_line(attempt.note),
+        _ => reason.clone(),
     };
     let Approver { by, via } = attempt.by.clone();
     let time = if life.stage == Stage::Expired { life.expires } else { now() };
@@ -215,7 +217,6 @@ pub(super) async fn commit(
         return Ok(None);
     }
 
-    let reason = one_line(attempt.note);
     if let Some(decision) = decision {
         grants::apply(transaction, actor, subject, decision, attempt.by, &reason).await?;
     } else if attempt.step != Move::Spend {

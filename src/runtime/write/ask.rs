@@ -8,11 +8,12 @@ use super::{Write, target};
 use crate::runtime::api::{Caption, Effect, Expect, Field, Level, Read, Shape, State, Verification, Wanted, Watch};
 use crate::runtime::approval::Question;
 use crate::runtime::approval::basis::{Basis, Watched, Whole};
+use crate::runtime::approval::essentials::{Rank, in_order};
 use crate::runtime::approval::question::{BRIEF, Line, Phraser, WHOLE, tidy};
 use crate::runtime::approval::words::fill;
 use crate::runtime::arguments::{Object, Place};
 use crate::runtime::json;
-use crate::runtime::known::{self, Likeness, Masks, Reading, Unknown};
+use crate::runtime::known::{Likeness, Masks, Reading, Unknown};
 use crate::runtime::mask::Masker;
 use crate::runtime::outcome::Outcome;
 use crate::runtime::store::writes::Sent;
@@ -78,7 +79,7 @@ impl Write<'_> {
         };
         question.warnings.extend(of_rules(Level::Confirm));
         for Move { field, time, values } in &situation.moves {
-            let [old, new, now] = values.each_ref().map(|value| phraser.value(value, BRIEF));
+            let [old, new, now] = values.each_ref().map(|value| phraser.value(&masker.field(field, value), BRIEF));
             question.warnings.push(match values[0] == values[1] {
                 true => fill(words.moved_beside, &[&phraser.sentence(field), &now, &old]),
                 false => fill(words.moved_since, &[&phraser.sentence(field), &now, &old, &new, &local_time(*time)]),
@@ -86,6 +87,7 @@ impl Write<'_> {
         }
         question.warnings.extend(situation.suspects.iter().map(|name| fill(words.holds_mask, &[name])));
         question.warnings.extend(of_rules(Level::Warning));
+        question.mild_warnings = of_rules(Level::Warning).count();
 
         question.notes = self.notes(situation, phraser);
         let line = |(field, value): (&Field, &Value)| phraser.line(field.name, self.caption(field), value, WHOLE);
@@ -147,7 +149,8 @@ impl Write<'_> {
         let is_secret = matches!(goal.expectation.wanted, Wanted::Argument(name) if self.shown[name] == MASK);
         let line =
             phraser.line(&dotted(goal.field()), caption, if is_secret { &self.shown[goal.name()] } else { new }, BRIEF);
-        let was = Some(phraser.captioned(json::at(&situation.before, goal.field()), caption, BRIEF));
+        let was =
+            Some(phraser.line(&dotted(goal.field()), caption, json::at(&situation.before, goal.field()), BRIEF).value);
         (goal.is_in(&self.before.known) != Likeness::Same).then_some(Line { was, ..line })
     }
 
@@ -162,33 +165,35 @@ impl Write<'_> {
         let has_old_value = |goal: &Goal| !json::at(&situation.before, goal.field()).is_null();
         let mut ranked = Vec::new();
         for (field, value) in self.given() {
-            let line = phraser.line(field.name, self.caption(field), value, BRIEF);
             let goal = goal_of(field).filter(|goal| has_old_value(goal));
-            let change = goal.and_then(|goal| self.change(goal, situation, phraser));
-            let rank = match field.place {
-                _ if field.secret => 4,
-                Place::Path | Place::PathWithSlashes => 0,
-                _ if self.ids.contains(value) && goal.is_none() => 0,
-                _ if goal.is_some() && change.is_none() => 3,
-                _ if field.caption.is_amount => 1,
-                _ => 2,
-            };
-            let line = change.map_or(line.clone(), |change| Line { label: change.label.or(line.label), ..change });
-            ranked.push((rank, Line { is_in_summary: self.spec.summary.is_some(), ..line }));
+            let change = goal.filter(|_| !value.is_object()).and_then(|goal| self.change(goal, situation, phraser));
+            let is_target = matches!(field.place, Place::Path | Place::PathWithSlashes)
+                || self.ids.contains(value) && goal.is_none();
+            for (rank, line) in phraser.ranked(field.name, self.caption(field), value) {
+                let rank = match rank {
+                    Rank::Hidden => rank,
+                    _ if is_target => Rank::Target,
+                    _ if goal.is_some_and(|goal| goal.is_in(&self.before.known) == Likeness::Same) => Rank::Unchanged,
+                    _ => rank,
+                };
+                let line = change.clone().map_or(line.clone(), |it| Line { label: it.label.or(line.label), ..it });
+                ranked.push((rank, Line { is_in_summary: self.spec.in_summary.contains(&field.name), ..line }));
+            }
         }
-        // One that only repeats an argument, or is a constant, says nothing new.
-        let telling = self.computed(situation).filter(|(_, value)| self.given().all(|(_, given)| given != *value));
-        for (field, value) in telling {
-            let rank = if *value == MASK || *value == situation.before[field.wire] { 4 } else { 1 };
-            let line = phraser.line(field.name, field.caption, value, BRIEF);
-            ranked.push((rank, Line { is_in_summary: self.spec.summary.is_some(), ..line }));
+        for (field, value) in self.computed(situation) {
+            let is_as_before = *value == situation.before[field.wire];
+            ranked.extend(phraser.ranked(field.name, field.caption, value).into_iter().map(
+                |(rank, line)| match rank {
+                    Rank::Hidden => (rank, line),
+                    _ => (if is_as_before { Rank::Unchanged } else { Rank::Decisive }, line),
+                },
+            ));
         }
         let others = situation.goals.iter().filter(|goal| !matches!(goal.expectation.wanted, Wanted::Argument(_)));
         let others =
             others.filter(|_| !situation.before.is_null()).filter_map(|goal| self.change(goal, situation, phraser));
-        ranked.extend(others.map(|line| (2, line)));
-        ranked.sort_by_key(|(rank, _)| *rank);
-        ranked.into_iter().map(|(_, line)| line).collect()
+        ranked.extend(others.map(|line| (Rank::Plain, line)));
+        in_order(ranked)
     }
 
     /// The request that will be sent, and the state that the spec declares or reads. A list is only searched, and what
@@ -197,11 +202,15 @@ impl Write<'_> {
         let phraser = Phraser { language: question.language, masker: kept };
         let mut basis = Basis::default();
         for (field, value) in self.computed(situation) {
-            let shown = (field.name.into(), phraser.captioned(value, field.caption, BRIEF));
+            let shown = (field.name.into(), phraser.line(field.name, field.caption, value, BRIEF).value);
             // A secret that is made from a secret argument is bound with that, by a hash that is slow to guess.
             let is_bound = field.secret && !self.arguments.secrets.is_empty();
             let value = if is_bound { value } else { &self.computed[field.name] };
             basis.add(format!("computed.{}", field.name), value, Some(shown));
+        }
+        for (name, value) in self.facts.backend.plain_headers() {
+            let shown = (name.into(), phraser.value(&value, BRIEF));
+            basis.add(format!("header.{name}"), &value, Some(shown));
         }
         let mut records = Vec::new();
         if let Some(state) = self.target_state() {
@@ -228,7 +237,7 @@ impl Write<'_> {
                 basis.add(
                     format!("{variable}.{name}"),
                     &value,
-                    Some((label, phraser.captioned(&value, caption, BRIEF))),
+                    Some((label, phraser.line(name, caption, &value, BRIEF).value)),
                 );
             }
             let record = Reading::new(record, read.shape(), self.facts.masks()).known;
@@ -255,7 +264,9 @@ impl Write<'_> {
             };
             let is_not = |then: &Value| {
                 let then = Reading::new(then.clone(), None, Masks::new(&[])).known;
-                known::equal(known::at(&self.before.known, &path), &then) == Likeness::Different
+                // The log has only the end of a personal value.
+                let kept = self.facts.personal.masked(&self.facts.personal.field(field, json::at(shown, &path)));
+                compare::differ(&Reading::new(kept, None, Masks::new(&[])).known, &then)
             };
             if is_overwritten && is_not(&change["after"]) && is_not(&change["before"]) {
                 let values = [&change["before"], &change["after"], json::at(shown, &path)].map(Value::clone);

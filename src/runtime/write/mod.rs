@@ -50,7 +50,8 @@ pub async fn run(call: &Call, backend: &Backend, tool: &'static Tool, given: &Va
     match write.check_arguments().await {
         Ok(targets) => {
             let subject = call.subject(tool.name, &write.kept, &write.facts.masker());
-            Guard { call, targets, subject, secrets: write.private_arguments() }.run(&mut write).await
+            let masker = write.facts.masker().with(&write.facts.personal);
+            Guard { call, targets, subject, secrets: write.private_arguments(), masker }.run(&mut write).await
         }
         Err(outcome) => {
             let subject = call.subject(tool.name, &write.kept, &write.facts.masker());
@@ -169,7 +170,12 @@ impl<'a> Write<'a> {
         {
             return Some(Obstacle::Off(tool.name));
         }
-        rehearse::obstacle(undo, &self.asked(state), goals, &self.facts).await
+        let mut facts = self.facts.clone();
+        // A caller cannot be handed an undo whose values it may not see.
+        if self.call.caller.hides_personal {
+            facts.secrets.add_all_of(&self.facts.personal);
+        }
+        rehearse::obstacle(undo, &self.asked(state), goals, facts).await
     }
 
     /// Applies the rules and builds the request. Gives whether a rule calls for a yes.

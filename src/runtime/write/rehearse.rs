@@ -14,7 +14,7 @@ use crate::runtime::rules::Findings;
 use crate::runtime::scope::{Fault, Source};
 
 /// What would keep the undo from working, as far as can be told.
-pub async fn obstacle(undo: &Undo, asked: &Asked<'_>, goals: &[&Goal], facts: &Facts<'_>) -> Option<Obstacle> {
+pub async fn obstacle(undo: &Undo, asked: &Asked<'_>, goals: &[&Goal], mut facts: Facts<'_>) -> Option<Obstacle> {
     if let Some(name) = undo::unrestored_argument(undo, asked, facts.tool) {
         return Some(Obstacle::Unrestored(name.into()));
     }
@@ -25,7 +25,7 @@ pub async fn obstacle(undo: &Undo, asked: &Asked<'_>, goals: &[&Goal], facts: &F
         return None;
     }
     let (likely, certain) = predict(asked, goals);
-    let (mut facts, sides) = (facts.clone(), Sides { state: asked.state, before: &asked.before.known, after: &likely });
+    let sides = Sides { state: asked.state, before: &asked.before.known, after: &likely };
     match undo::call(undo, &sides, &mut facts).await {
         Ok(call) => rehearse(&call?, asked, goals, certain, &mut facts).await,
         Err(obstacle) => Some(obstacle),

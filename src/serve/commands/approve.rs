@@ -97,7 +97,7 @@ async fn answer_all(server: &Server, terminal: &Terminal, approver: &Approver, w
     }
     for yes in requests_at(server, Stage::Approved, wanted).await? {
         let story = yes.story_line(yes.question.language.words());
-        say(format!("{}: {story} To change that: approve --take-back", yes.question.heading))?;
+        say(format!("{}\n{story} To change that: approve --take-back", yes.question.to_text_within(4)))?;
     }
     for grant in store.grants().await? {
         let flag = if grant.access == Access::None { "--grant" } else { "--revoke" };

@@ -3,6 +3,7 @@ version: 1
 server: { name: payments }
 backend:
   baseUrl: ${PAYMENTS_URL}
+  headers: { X-Tenant: "${TENANT:-east}" }
 
 types:
   Payee:
@@ -13,6 +14,8 @@ types:
       note: { type: string, optional: true }
       token: { type: string, secret: true, optional: true }
       phone: { type: string, personal: true, optional: true }
+      children: { type: integer, personal: true, optional: true }
+      owed: number
 
 tools:
   get_payee:
@@ -47,6 +50,32 @@ tools:
       record: { tool: get_payee, args: { id: args.payee } }
     unverifiable: Payments cannot be listed.
 
+  settle:
+    description: Pays a payee what is owed.
+    http: POST /payees/{id}/settlements
+    effect: irreversible
+    params:
+      id: integer
+      tip: { type: number, optional: true }
+      payment: { type: json, optional: true }
+    state: &payee { tool: get_payee, args: { id: args.id } }
+    rules: [{ id: late, level: warning, check: args.id != 1, error: The bank is closed today., fix: Wait. }]
+    summary: Pay {before.name} the sum of {before.owed}
+    expect: { iban: before.iban }
+
+  set_contact:
+    description: Changes what is known of a payee.
+    http: PATCH /payees/{id}
+    effect: reversible
+    params:
+      id: integer
+      phone: { type: string, personal: true, optional: true }
+      children: { type: integer, personal: true, optional: true }
+      owed: { type: number, optional: true }
+    state: *payee
+    expect: same
+    undo: restore
+
   edit_payee:
     title: Change a payee
     description: Changes a payee.
@@ -60,7 +89,7 @@ tools:
       pin: { type: integer, secret: true, optional: true }
       vault: { enum: [left, right], secret: true, optional: true }
       idCard: { type: string, personal: true, optional: true }
-    state: { tool: get_payee, args: { id: args.id } }
+    state: *payee
     expect: { name: args.name }
     volatile: [note]
     returns: json

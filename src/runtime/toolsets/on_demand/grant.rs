@@ -12,6 +12,7 @@ use crate::runtime::approval::question::{BRIEF, Phraser, WHOLE};
 use crate::runtime::approval::words::fill;
 use crate::runtime::approval::{Consent, Question};
 use crate::runtime::call::{Call, Stop};
+use crate::runtime::mask::Masker;
 use crate::runtime::mount;
 use crate::runtime::outcome::{Outcome, Status};
 use crate::runtime::store::audit::Subject;
@@ -124,7 +125,9 @@ impl Case<'_> {
     }
 
     fn consent(&self) -> Consent<'_> {
-        Consent { call: self.call, kind: Kind::Grant, subject: &self.subject, secrets: "", needs_person: false }
+        static NOTHING: Masker = Masker::NOTHING;
+        let (call, subject) = (self.call, &self.subject);
+        Consent { call, kind: Kind::Grant, subject, secrets: "", masker: &NOTHING, needs_person: false }
     }
 
     fn question(&self) -> Question {
