@@ -303,7 +303,7 @@ tools:
     effect: irreversible
     params:
       id: { type: string, description: 申请编号，如 APL-20231026003 }
-      action: { enum: [已放款, 已驳回, 待补件] }
+      action: { enum: [已放款, 已驳回, 待补件], description: 审批结果 }
       approvedAmount: { type: Yuan, optional: true, description: 放款金额（元） }
       loanTerm: { type: Months, optional: true, description: 放款期限（月） }
       rejectReason: { type: string, optional: true, description: 驳回理由 }
@@ -625,7 +625,7 @@ tools:
     effect: irreversible
     params:
       username: { type: string, minLength: 1 }
-      password: &new_password { type: string, secret: true, minLength: 8 }
+      password: &new_password { type: string, secret: true, minLength: 8, description: 新密码 }
       phone: { type: Phone, minLength: 1 }
     summary: 注册管理员 {args.username}
     unverifiable: 后台没有查询管理员的接口。
@@ -662,7 +662,7 @@ tools:
     fallback: POST /api/admin/change-password
     effect: irreversible
     params:
-      oldPassword: { type: string, secret: true }
+      oldPassword: { type: string, secret: true, description: 旧密码 }
       newPassword: *new_password
     rules:
       - id: password_unchanged

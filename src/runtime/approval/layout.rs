@@ -8,34 +8,29 @@ use super::words::fill;
 /// What Claude Code leaves of 80 columns.
 const COLUMNS: usize = 74;
 const LEAD_LINES: usize = 3;
-/// The same for the description of a form's field.
-const HINT_COLUMNS: usize = 58;
+/// What a terminal of 24 rows shows above its prompt.
+const TERMINAL_ROWS: usize = 20;
 /// A value is not cut to less than this to make room for another.
 const NARROWEST_VALUE: usize = 24;
 const GAP: &str = " · ";
+const CUT: char = '…';
 
-pub struct Lead {
-    pub lines: Vec<String>,
-    /// One more line, for a client that has room for it: what the others had to leave out.
-    pub hint: Option<String>,
+struct Lead {
+    lines: Vec<String>,
+    /// The values that the lines leave out, and the ends of those that they cut.
+    values_left: Vec<String>,
+    /// The end of the gravest warning, if they cut it.
+    warning_left: Option<String>,
 }
 
 impl Question {
-    pub fn lead(&self) -> Lead {
+    fn lead(&self) -> Lead {
         let words = self.language.words();
         let heading = [words.please_confirm, words.colon, &self.heading].concat();
-        let mut values: Vec<_> = self.essentials.iter().filter(|line| !self.is_in_heading(line, &heading)).collect();
-        let mut lines = wrap(&heading, if values.is_empty() { LEAD_LINES - 1 } else { 1 });
-        if !values.is_empty() {
-            let is_cut = heading.width() > COLUMNS;
-            let room = if is_cut { 0 } else { COLUMNS.saturating_sub(heading.width() + GAP.width()) };
-            let [beside, below] = self.fit_values(&mut values, [room, COLUMNS]);
-            if !beside.is_empty() {
-                lines[0] += &format!("{GAP}{beside}");
-            }
-            if !below.is_empty() {
-                lines.push(below);
-            }
+        let (mut lines, mut values_left) = self.heading_and_values(&heading);
+        let is_cut = heading.width() > COLUMNS || values_left.iter().any(|value| value.starts_with(CUT));
+        if is_cut && let Some(whole) = self.running_text(&heading) {
+            (lines, values_left) = (whole, Vec::new());
         }
         let last = match self.warnings.split_first() {
             Some((gravest, [])) => [words.warning, words.colon, gravest].concat(),
@@ -44,18 +39,64 @@ impl Question {
             }
             None => self.notes.join(" "),
         };
-        lines.extend(wrap(&last, LEAD_LINES - lines.len()));
+        let warning = wrap(&last, COLUMNS, LEAD_LINES - lines.len());
+        let warning_left = cut_end(&last, &warning.concat());
+        lines.extend(warning);
+        Lead { lines, values_left, warning_left }
+    }
 
-        let left_out: Vec<_> = values.iter().map(|line| line.brief(NARROWEST_VALUE)).collect();
+    /// The values that the first three lines lack, on one line.
+    pub fn values_left(&self) -> Option<String> {
+        wrap(&self.lead().values_left.join(GAP), COLUMNS, 1).pop()
+    }
+
+    /// What matters most after the first three lines, for a client that has room for `rows` more elsewhere.
+    pub fn hints(&self, columns: usize, rows: usize) -> Vec<String> {
+        let lead = self.lead();
+        let mut hints = wrap(&lead.values_left.join(GAP), columns, rows);
         let second_warning = self.warnings.get(1).map(|warning| format!("⚠️ {warning}"));
         let note = self.notes.first().filter(|_| !self.warnings.is_empty()).cloned();
-        let hint = Some(left_out.join(GAP)).filter(|text| !text.is_empty()).or(second_warning).or(note);
-        Lead { lines, hint: hint.map(|text| clip(&text, HINT_COLUMNS)) }
+        let others: Vec<_> = [lead.warning_left, second_warning, note].into_iter().flatten().collect();
+        hints.extend(wrap(&others.join(GAP), columns, rows - hints.len()));
+        hints.truncate(rows);
+        hints
+    }
+
+    /// At most two lines, on which no value is split, and what they lack.
+    fn heading_and_values(&self, heading: &str) -> (Vec<String>, Vec<String>) {
+        let all = self.values_beyond(&clip(heading, COLUMNS));
+        if all.is_empty() {
+            return (wrap(heading, COLUMNS, LEAD_LINES - 1), Vec::new());
+        }
+        let mut values: Vec<_> = all.iter().collect();
+        let room = COLUMNS.saturating_sub(heading.width() + GAP.width());
+        let beside = take_whole_values(&mut values, room);
+        let mut lines = vec![[vec![clip(heading, COLUMNS)], beside].concat().join(GAP)];
+        let (below, cut_ends) = self.take_line_of_values(&mut values);
+        lines.extend(Some(below).filter(|line| !line.is_empty()));
+        let left_out = values.iter().map(|line| line.brief(NARROWEST_VALUE));
+        (lines, left_out.chain(cut_ends).collect())
+    }
+
+    /// The heading and every value in full, if two lines can hold them. The end of a statement may change all it does.
+    fn running_text(&self, heading: &str) -> Option<Vec<String>> {
+        let values = self.values_beyond(heading).into_iter().map(|line| line.brief(usize::MAX));
+        let text = [heading.to_owned()].into_iter().chain(values).collect::<Vec<_>>().join(GAP);
+        Some(wrap(&text, COLUMNS, LEAD_LINES - 1)).filter(|lines| lines.concat() == text)
+    }
+
+    /// The essentials that this much of the heading does not name, with their values in full.
+    fn values_beyond(&self, heading: &str) -> Vec<Line> {
+        let in_full = |line: &Line| {
+            let argument = self.arguments.iter().find(|argument| line.was.is_none() && argument.name == line.name);
+            Line { value: argument.unwrap_or(line).value.clone(), ..line.clone() }
+        };
+        self.essentials.iter().filter(|line| !self.is_in_heading(line, heading)).map(in_full).collect()
     }
 
     /// A new value that the summary has named already need not be named twice.
-    fn is_in_heading(&self, line: &Line, heading: &str) -> bool {
-        let (shown, value) = (clip(heading, COLUMNS), line.value.trim_matches('"'));
+    fn is_in_heading(&self, line: &Line, shown: &str) -> bool {
+        let value = line.value.trim_matches('"');
         let is_alone = |(start, _): (usize, &str)| {
             let is_part =
                 |neighbour: Option<char>| neighbour.is_some_and(|it| it.is_ascii_alphanumeric() || ".,-".contains(it));
@@ -67,33 +108,26 @@ impl Question {
             && shown.match_indices(value).filter(|it| is_alone(*it)).count() >= alike
     }
 
-    /// Takes from `values`, in order, all that fit on two stretches of line. The second ends with a count of the rest.
-    fn fit_values(&self, values: &mut Vec<&Line>, rooms: [usize; 2]) -> [String; 2] {
+    /// Takes all that fit on a line, which ends with a count of the rest. Also gives the ends of those that it cuts.
+    fn take_line_of_values(&self, values: &mut Vec<&Line>) -> (String, Vec<String>) {
         let more = |count: usize| fill(self.language.words().more_values, &[&count.to_string()]);
-        let mut beside = Vec::new();
-        while let Some(text) = values.first().map(|line| line.brief(COLUMNS)) {
-            if joined_width(&beside, &text) > rooms[0] {
-                break;
-            }
-            beside.push(text);
-            values.remove(0);
-        }
         // The longest values give way first.
         let fits = |width: &usize| {
-            values.iter().map(|line| line.brief(*width)).collect::<Vec<_>>().join(GAP).width() <= rooms[1]
+            values.iter().map(|line| line.brief(*width)).collect::<Vec<_>>().join(GAP).width() <= COLUMNS
         };
         let width = (NARROWEST_VALUE..=COLUMNS).rev().find(fits).unwrap_or(NARROWEST_VALUE);
-        let mut below = Vec::new();
+        let (mut parts, mut cut_ends) = (Vec::new(), Vec::new());
         while let Some(text) = values.first().map(|line| line.brief(width)) {
             let count = if values.len() > 1 { more(values.len() - 1).width() + GAP.width() } else { 0 };
-            if !below.is_empty() && joined_width(&below, &text) + count > rooms[1] {
-                below.push(more(values.len()));
+            if !parts.is_empty() && joined_width(&parts, &text) + count > COLUMNS {
+                parts.push(more(values.len()));
                 break;
             }
-            below.push(clip(&text, rooms[1] - count));
-            values.remove(0);
+            let text = clip(&text, COLUMNS - count);
+            cut_ends.extend(cut_end(&values.remove(0).brief(usize::MAX), &text));
+            parts.push(text);
         }
-        [beside.join(GAP), below.join(GAP)]
+        (parts.join(GAP), cut_ends)
     }
 
     /// All that the lead does not hold in full.
@@ -117,19 +151,26 @@ impl Question {
         lines
     }
 
+    /// For a terminal. Where the first lines would scroll off it, they are repeated at the end.
     pub fn to_text(&self) -> String {
-        self.to_text_within(usize::MAX)
+        let text = self.to_text_within(usize::MAX);
+        if text.lines().map(height).sum::<usize>() <= TERMINAL_ROWS {
+            return text;
+        }
+        format!("{text}\n\n{}", self.lead().lines.join("\n"))
     }
 
     /// At most `rows` rows of a screen, of which the last says how much is left out.
     pub fn to_text_within(&self, rows: usize) -> String {
         let mut lines = self.lead().lines;
         let details = self.details(&lines);
-        let height = |line: &String| line.width().div_ceil(COLUMNS).max(1);
         let mut room = rows - lines.len();
-        let fits_whole = details.iter().map(height).sum::<usize>() <= room;
+        let fits_whole = details.iter().map(|line| height(line)).sum::<usize>() <= room;
         for (index, line) in details.iter().enumerate() {
             if !fits_whole && height(line) >= room {
+                if room > 1 {
+                    lines.extend(wrap(line, COLUMNS, room - 1));
+                }
                 lines.push(fill(self.language.words().more_lines, &[&(details.len() - index).to_string()]));
                 break;
             }
@@ -151,6 +192,23 @@ impl Line {
     }
 }
 
+/// Takes from `values`, in order, all that fit in `room` columns uncut.
+fn take_whole_values(values: &mut Vec<&Line>, room: usize) -> Vec<String> {
+    let mut parts = Vec::new();
+    while let Some(text) = values.first().map(|line| line.brief(usize::MAX)) {
+        if joined_width(&parts, &text) > room {
+            break;
+        }
+        parts.push(text);
+        values.remove(0);
+    }
+    parts
+}
+
+fn height(line: &str) -> usize {
+    line.width().div_ceil(COLUMNS).max(1)
+}
+
 fn joined_width(parts: &[String], next: &str) -> usize {
     parts.iter().map(|part| part.width() + GAP.width()).sum::<usize>() + next.width()
 }
@@ -166,25 +224,40 @@ fn fitting(text: &str, columns: usize) -> usize {
     text.char_indices().find(is_past).map_or(text.len(), |(index, _)| index)
 }
 
+/// The same, but short of a number that it would split: the start of 5,000,000 reads as 5,000.
+fn fitting_numbers(text: &str, columns: usize) -> usize {
+    let is_of_number = |character: char| character.is_ascii_digit() || ",.".contains(character);
+    let end = fitting(text, columns);
+    let start = text[..end].trim_end_matches(is_of_number).len();
+    if text[end..].starts_with(is_of_number) && start > 0 && end - start < NARROWEST_VALUE { start } else { end }
+}
+
 fn clip(text: &str, columns: usize) -> String {
     if fitting(text, columns) == text.len() {
         text.into()
     } else {
-        format!("{}…", &text[..fitting(text, columns - 1)])
+        format!("{}{CUT}", &text[..fitting_numbers(text, columns - 1)])
     }
 }
 
-/// At most `limit` lines, broken after a space where there is one near. Joined, they are the text again.
-fn wrap(mut text: &str, limit: usize) -> Vec<String> {
+/// What `clip` has taken off.
+fn cut_end(whole: &str, shown: &str) -> Option<String> {
+    let end = whole.strip_prefix(shown.strip_suffix(CUT).filter(|_| shown != whole)?)?;
+    Some(format!("{CUT}{end}"))
+}
+
+/// At most `limit` lines, broken after a value or a word where one ends near. Joined, they are the text again.
+fn wrap(mut text: &str, columns: usize, limit: usize) -> Vec<String> {
     let mut lines = Vec::new();
-    while lines.len() + 1 < limit && fitting(text, COLUMNS) < text.len() {
-        let end = fitting(text, COLUMNS);
-        let end = text[..end].rfind(' ').filter(|space| end - space < 30).map_or(end, |space| space + 1);
+    while lines.len() + 1 < limit && fitting(text, columns) < text.len() {
+        let end = fitting_numbers(text, columns);
+        let after = |mark: &str| text[..end].rfind(mark).map(|start| start + mark.len()).filter(|it| end - it < 30);
+        let end = after(GAP).or(after(" ")).unwrap_or(end);
         lines.push(text[..end].to_owned());
         text = &text[end..];
     }
     if !text.is_empty() {
-        lines.push(clip(text, COLUMNS));
+        lines.push(clip(text, columns));
     }
     lines
 }

@@ -9,6 +9,7 @@ use rmcp::model::{
 use rmcp::service::{OriginatingRequestId, Peer, PeerRequestOptions, RequestContext};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
+use unicode_width::UnicodeWidthStr;
 
 use super::Handler;
 use crate::runtime::approval::{Answer, Asker, Channel, ELICITATION, Question};
@@ -17,6 +18,10 @@ use crate::runtime::store::moves::Verdict;
 const KEY: &str = "approval";
 /// Codex shows the whole question, and a longer one would push its choices off a screen of 24 rows.
 const ROWS_IN_CODEX: usize = 12;
+/// Claude Code shows three lines of the question, and one line of each field's description.
+const HINTED_FIELDS: [&str; 2] = ["confirm", "reason"];
+/// What it has of 80 columns for the widest title and a description together.
+const COLUMNS_OF_A_FIELD: usize = 69;
 
 /// `in_band` gives the way to ask this client, if there is one.
 pub fn channel(
@@ -49,17 +54,28 @@ pub fn input_required(handle: String, question: &Question) -> InputRequiredResul
 fn form(question: &Question) -> ElicitRequest {
     let words = question.language.words();
     let mut fields = json!({ "confirm": { "type": "boolean", "title": words.confirm, "default": false } });
-    if let Some(hint) = question.lead().hint {
-        fields["confirm"]["description"] = hint.into();
-    }
     if question.offers_reads_only {
         fields["readsOnly"] = json!({ "type": "boolean", "title": words.reads_only, "default": false });
     }
     fields["reason"] = json!({ "type": "string", "title": words.reason_to_decline });
+
+    let (message, hints) = if question.client.starts_with("codex") {
+        (question.to_text_within(ROWS_IN_CODEX), Vec::from_iter(question.values_left()))
+    } else {
+        let columns = COLUMNS_OF_A_FIELD - words.reason_to_decline.width();
+        (question.to_text_within(usize::MAX), question.hints(columns, HINTED_FIELDS.len()))
+    };
+    for (name, hint) in HINTED_FIELDS.into_iter().zip(hints) {
+        fields[name]["description"] = without_emoji(&hint).into();
+    }
     let schema = json!({ "type": "object", "properties": fields, "required": ["confirm"] });
-    let rows = if question.client.starts_with("codex") { ROWS_IN_CODEX } else { usize::MAX };
-    let params = json!({ "mode": "form", "message": question.to_text_within(rows), "requestedSchema": schema });
+    let params = json!({ "mode": "form", "message": without_emoji(&message), "requestedSchema": schema });
     ElicitRequest::new(serde_json::from_value(params).expect("it is a form"))
+}
+
+/// Terminals disagree on the width of the emoji, and a client that guesses wrong draws over the warning's first word.
+fn without_emoji(text: &str) -> String {
+    text.replace("⚠\u{fe0f}", "⚠")
 }
 
 /// `accept` alone proves nothing: some clients accept an empty form on their own. Whoever types a reason to say no
