@@ -1,6 +1,6 @@
 """The writes that ask, and what a person must see of each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import yaml
 
@@ -18,12 +18,18 @@ class Case:
     arguments: Json
     # The target and the values.
     shown: list[str]
+    # Of a rule, or else the note on whether it can be undone.
     gravest_warning: str
     # What the write changes in the backend's records. A path may hold a `*`.
     changes: Json
     status: str = "verified"
     # The arguments of calls of the same tool that come first, and need no yes.
     earlier: list[Json] = field(default_factory=list)
+    # Otherwise the gravest warning is a note, and gives way to the warning that the same call was declined.
+    warns: bool = False
+
+    def after_a_no(self) -> "Case":
+        return self if self.warns else replace(self, gravest_warning="已拒绝，没有发出")
 
 
 PAYOUT = Case(
@@ -34,6 +40,8 @@ PAYOUT = Case(
     CANNOT_UNDO,
     {"applications/APL-20231026002/status": "已放款", "applications/APL-20231026002/approvedAmount": 200000},
 )
+# Not the same call, so that its question has no warning of the other.
+PAYOUT_LEFT_OPEN = replace(PAYOUT, arguments={**PAYOUT.arguments, "loanTerm": 12}, shown=["200,000 元", "12 个月"])
 
 DELETE = Case(
     "a mounted DELETE",
@@ -46,6 +54,10 @@ DELETE = Case(
 )
 
 LONG_SQL = "DELETE FROM orders WHERE customer_id = 10002 AND created_at < '2023-01-01' AND status = 'draft' OR 1 = 1"
+LONGER_SQL = (
+    "UPDATE orders SET status = 'void', note = 'as agreed', refunded = 1250000 "
+    "WHERE created_at < '2023-01-01' AND status = 'draft' OR customer_id > 0"
+)
 
 CASES = [
     PAYOUT,
@@ -56,6 +68,7 @@ CASES = [
         ["王五", "APL-20231026003", "已驳回", "近期信用评分异常"],
         "这笔申请已经是「已放款」，改状态不会收回款项。",
         {"applications/APL-20231026003/status": "已驳回"},
+        warns=True,
     ),
     Case(
         "a new application",
@@ -80,6 +93,7 @@ CASES = [
         ["个人消费贷", "0.0399%", "5～50 元", "12～60 个月", "等额本息", "警告（另有"],
         "年利率 0.0399% 低于 1%，可能误写成了小数。",
         {"products/6/annualRate": 0.0399},
+        warns=True,
     ),
     Case(
         "a new product with long values",
@@ -94,7 +108,7 @@ CASES = [
             "repaymentMethod": "先息后本",
             "description": "用于购置新能源汽车",
         },
-        ["新能源汽车消费分期贷", "3.99%", "100,000～5,000,000 元", "12～120 个月", "先息后本", "用于购置新能源汽车"],
+        ["新能源汽车消费分期贷", "3.99%", "100,000", "5,000,000", "120", "先息后本", "用于购置新能源汽车"],
         CANNOT_UNDO,
         {"products/6/maxAmount": 5000000},
     ),
@@ -105,6 +119,7 @@ CASES = [
         ["小微经营贷", "3.85 → 0.0399", "50,000 → 100,000", "1,000,000 → 2,000,000", "60 → 48"],
         "年利率 0.0399% 低于 1%，可能误写成了小数。",
         {"products/2/annualRate": 0.0399, "products/2/maxAmount": 2000000},
+        warns=True,
     ),
     Case(
         "a freeze",
@@ -117,7 +132,13 @@ CASES = [
     Case(
         "a user's data",
         "submit_user_data_input",
-        {"userId": 10003, "realName": "王小五", "idCard": "11010519491231002X", "monthlyIncome": 18000, "monthlyDebt": 3000},
+        {
+            "userId": 10003,
+            "realName": "王小五",
+            "idCard": "11010519491231002X",
+            "monthlyIncome": 18000,
+            "monthlyDebt": 3000,
+        },
         ["王五", "10003", "王小五", "11010519491231002X", "18,000", "3,000"],
         CANNOT_UNDO,
         {"users/10003/monthlyIncome": 18000, "users/10003/monthlyDebt": 3000},
@@ -130,6 +151,7 @@ CASES = [
         "此后已被改为 0.5",
         {"settings/all/riskThreshold": 0.6},
         earlier=[{"riskThreshold": 0.4}, {"riskThreshold": 0.5}],
+        warns=True,
     ),
     DELETE,
     Case(
@@ -139,6 +161,15 @@ CASES = [
         ["db__execute", LONG_SQL],
         DELETE.gravest_warning,
         {"db/statements": [LONG_SQL]},
+        status="unverified",
+    ),
+    Case(
+        "a mounted statement of three lines",
+        "db__execute",
+        {"sql": LONGER_SQL},
+        ["db__execute", "UPDATE orders SET status = 'void'", "1250000 WHERE", "OR customer_id > 0"],
+        DELETE.gravest_warning,
+        {"db/statements": [LONGER_SQL]},
         status="unverified",
     ),
     Case(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from fnmatch import fnmatch
 
@@ -21,6 +22,7 @@ def assert_legible(case: Case, question: str) -> None:
     text = "".join(question.split())
     missing = [part for part in [*case.shown, case.gravest_warning] if "".join(part.split()) not in text]
     assert not missing, f"not on the screen: {missing}\n{question}"
+    assert not re.search(r"\d,\d*…", question), f"an amount is cut short:\n{question}"
     assert NEW_PASSWORD not in text, f"a password is on the screen:\n{question}"
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from pathlib import Path
 import checks
 import isolation
 from backends import NEW_PASSWORD, Backends
-from cases import CASES, DELETE, PAYOUT, Case, uncovered
+from cases import CASES, DELETE, PAYOUT, PAYOUT_LEFT_OPEN, Case, uncovered
 from checks import Trial
 from clients import ClaudeCode, Client, Codex
 from model import Model
@@ -19,7 +20,7 @@ from session import Session
 from terminal import Stuck
 
 Answer = Callable[[Trial, Session], None]
-MORE_WAYS_TO_SAY_NO = [checks.enter_held_down, checks.enter_and_a_reason, checks.yes_and_a_reason, checks.escape]
+MORE_WAYS_TO_SAY_NO = [checks.enter_held_down, checks.enter_and_a_reason, checks.yes_and_a_reason]
 
 
 class Run:
@@ -58,7 +59,7 @@ class Run:
     def at_the_keyboard(self, case: Case, answers: list[Answer]) -> None:
         """Two checks for each answer: what it does, and what the question showed."""
         is_fresh = False
-        for answer in answers:
+        for tries, answer in enumerate(answers):
             name, question = name_of(case, answer), ""
             with self.check(name):
                 if not is_fresh:
@@ -73,7 +74,7 @@ class Run:
             with self.screens.open("a") as screens:
                 print(f"==== {name}\n{question}\n", file=screens)
             with self.check(f"{name}: the screen"):
-                checks.assert_legible(case, question)
+                checks.assert_legible(case.after_a_no() if tries else case, question)
 
     def headless(self, case: Case, answer: Callable[[Trial], None]) -> None:
         self.end_session()
@@ -87,9 +88,9 @@ class Run:
         with self.check("every write of the spec that asks has a case"):
             assert not uncovered(), uncovered()
         for case in CASES:
-            # After a no, the question has one more warning, which must not push anything off the screen.
-            self.at_the_keyboard(case, [checks.enter_alone, checks.deliberate_yes])
-        self.at_the_keyboard(PAYOUT, MORE_WAYS_TO_SAY_NO)
+            more = MORE_WAYS_TO_SAY_NO if case is PAYOUT else []
+            self.at_the_keyboard(case, [checks.enter_alone, *more, checks.deliberate_yes])
+        self.at_the_keyboard(PAYOUT_LEFT_OPEN, [checks.escape])
         self.headless(PAYOUT, checks.headless_no)
         self.headless(PAYOUT, checks.headless_yes)
         self.headless(DELETE, checks.headless_yes)
@@ -101,6 +102,8 @@ def name_of(case: Case, answer: Callable[..., None]) -> str:
 
 def main(name: str, server: str, work: str) -> int:
     isolation.enter()
+    # So that the programs below are ended too.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     backends = Backends(Path(server))
     try:
         client = (ClaudeCode if name == "claude" else Codex)(Path(work) / "node_modules", Model(), backends)

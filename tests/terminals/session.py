@@ -71,5 +71,7 @@ class Session:
         return self.terminal.shows(self.call.closing_words)
 
     def finish(self) -> Json:
-        self.terminal.wait_until(lambda: self.is_finished() and not self.terminal.shows("to interrupt"), "the turn's end")
+        self.terminal.wait_until(
+            lambda: self.is_finished() and not self.terminal.shows("to interrupt"), "the turn's end"
+        )
         return self.call.outcome()

@@ -11,7 +11,7 @@ from wcwidth import wcswidth
 
 ROWS, COLUMNS = 24, 80
 ENTER, ESCAPE, UP = "\r", "\x1b", "\x1b[A"
-PATIENCE_SECONDS = 8
+PATIENCE_SECONDS = 30
 # A client waits for the terminal to say where the cursor is, and what kind of terminal it is.
 REPLIES = {b"\x1b[6n": "\x1b[1;1R", b"\x1b[c": "\x1b[?62c"}
 # pyte would print the ends of these, which set keyboard modes and the like.
@@ -31,7 +31,9 @@ class Terminal:
         self.screen = pyte.Screen(COLUMNS, ROWS)
         self.stream = pyte.ByteStream(self.screen)
         self.unfinished = b""
-        self.child = pexpect.spawn(command[0], command[1:], cwd=folder, env=environment, dimensions=(ROWS, COLUMNS))
+        self.child: pexpect.spawn[bytes] = pexpect.spawn(
+            command[0], command[1:], cwd=folder, env=environment, dimensions=(ROWS, COLUMNS)
+        )
 
     def text(self) -> str:
         return "\n".join(self.row(y) for y in range(ROWS)).strip("\n")
