@@ -1,7 +1,8 @@
 //! Lays a question out as text. The first three lines must be enough to decide on: Claude Code shows no more.
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
+use super::columns::{CUT, GAP, clip, cut_end, shorten, wrap};
 use super::question::{Line, Question};
 use super::words::fill;
 
@@ -12,8 +13,6 @@ const LEAD_LINES: usize = 3;
 const TERMINAL_ROWS: usize = 20;
 /// A value is not cut to less than this to make room for another.
 const NARROWEST_VALUE: usize = 24;
-const GAP: &str = " · ";
-const CUT: char = '…';
 
 struct Lead {
     lines: Vec<String>,
@@ -64,14 +63,14 @@ impl Question {
 
     /// At most two lines, on which no value is split, and what they lack.
     fn heading_and_values(&self, heading: &str) -> (Vec<String>, Vec<String>) {
-        let all = self.values_beyond(&clip(heading, COLUMNS));
+        let all = self.values_beyond(&shorten(heading, COLUMNS));
         if all.is_empty() {
-            return (wrap(heading, COLUMNS, LEAD_LINES - 1), Vec::new());
+            return (wrap(&shorten(heading, 2 * COLUMNS - NARROWEST_VALUE), COLUMNS, LEAD_LINES - 1), Vec::new());
         }
         let mut values: Vec<_> = all.iter().collect();
         let room = COLUMNS.saturating_sub(heading.width() + GAP.width());
         let beside = take_whole_values(&mut values, room);
-        let mut lines = vec![[vec![clip(heading, COLUMNS)], beside].concat().join(GAP)];
+        let mut lines = vec![[vec![shorten(heading, COLUMNS)], beside].concat().join(GAP)];
         let (below, cut_ends) = self.take_line_of_values(&mut values);
         lines.extend(Some(below).filter(|line| !line.is_empty()));
         let left_out = values.iter().map(|line| line.brief(NARROWEST_VALUE));
@@ -115,7 +114,10 @@ impl Question {
         let fits = |width: &usize| {
             values.iter().map(|line| line.brief(*width)).collect::<Vec<_>>().join(GAP).width() <= COLUMNS
         };
-        let width = (NARROWEST_VALUE..=COLUMNS).rev().find(fits).unwrap_or(NARROWEST_VALUE);
+        // A name can be told by its start. A statement cannot.
+        let are_names = values.iter().all(|line| !line.value.contains(' '));
+        let narrowest = if are_names { NARROWEST_VALUE / 2 } else { NARROWEST_VALUE };
+        let width = (narrowest..=COLUMNS).rev().find(fits).unwrap_or(NARROWEST_VALUE);
         let (mut parts, mut cut_ends) = (Vec::new(), Vec::new());
         while let Some(text) = values.first().map(|line| line.brief(width)) {
             let count = if values.len() > 1 { more(values.len() - 1).width() + GAP.width() } else { 0 };
@@ -185,9 +187,12 @@ impl Line {
     /// With each value cut to `width` columns.
     fn brief(&self, width: usize) -> String {
         let name = clip(self.label.as_deref().unwrap_or(&self.name), NARROWEST_VALUE);
+        let cut = |value: &str, width| {
+            clip(value, if value.starts_with(['"', '[', '{']) { width } else { width.max(COLUMNS) })
+        };
         match &self.was {
-            Some(was) => format!("{name} {} → {}", clip(was, width / 2), clip(&self.value, width)),
-            None => format!("{name} {}", clip(&self.value, width)),
+            Some(was) => format!("{name} {} → {}", cut(was, width / 2), cut(&self.value, width)),
+            None => format!("{name} {}", cut(&self.value, width)),
         }
     }
 }
@@ -211,53 +216,4 @@ fn height(line: &str) -> usize {
 
 fn joined_width(parts: &[String], next: &str) -> usize {
     parts.iter().map(|part| part.width() + GAP.width()).sum::<usize>() + next.width()
-}
-
-/// The length in bytes of the start that fits.
-fn fitting(text: &str, columns: usize) -> usize {
-    let mut used = 0;
-    let is_past = |(_, character): &(usize, char)| {
-        // The mark that makes a symbol an emoji also widens it.
-        used += if *character == '\u{fe0f}' { 1 } else { character.width().unwrap_or(0) };
-        used > columns
-    };
-    text.char_indices().find(is_past).map_or(text.len(), |(index, _)| index)
-}
-
-/// The same, but short of a number that it would split: the start of 5,000,000 reads as 5,000.
-fn fitting_numbers(text: &str, columns: usize) -> usize {
-    let is_of_number = |character: char| character.is_ascii_digit() || ",.".contains(character);
-    let end = fitting(text, columns);
-    let start = text[..end].trim_end_matches(is_of_number).len();
-    if text[end..].starts_with(is_of_number) && start > 0 && end - start < NARROWEST_VALUE { start } else { end }
-}
-
-fn clip(text: &str, columns: usize) -> String {
-    if fitting(text, columns) == text.len() {
-        text.into()
-    } else {
-        format!("{}{CUT}", &text[..fitting_numbers(text, columns - 1)])
-    }
-}
-
-/// What `clip` has taken off.
-fn cut_end(whole: &str, shown: &str) -> Option<String> {
-    let end = whole.strip_prefix(shown.strip_suffix(CUT).filter(|_| shown != whole)?)?;
-    Some(format!("{CUT}{end}"))
-}
-
-/// At most `limit` lines, broken after a value or a word where one ends near. Joined, they are the text again.
-fn wrap(mut text: &str, columns: usize, limit: usize) -> Vec<String> {
-    let mut lines = Vec::new();
-    while lines.len() + 1 < limit && fitting(text, columns) < text.len() {
-        let end = fitting_numbers(text, columns);
-        let after = |mark: &str| text[..end].rfind(mark).map(|start| start + mark.len()).filter(|it| end - it < 30);
-        let end = after(GAP).or(after(" ")).unwrap_or(end);
-        lines.push(text[..end].to_owned());
-        text = &text[end..];
-    }
-    if !text.is_empty() {
-        lines.push(clip(text, columns));
-    }
-    lines
 }

@@ -4,6 +4,7 @@
 //! can make that change.
 
 pub mod basis;
+mod columns;
 mod consent;
 pub mod essentials;
 mod layout;
