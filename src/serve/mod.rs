@@ -6,6 +6,7 @@ mod http;
 mod mcp;
 mod metrics;
 mod options;
+mod sentence;
 mod setup;
 mod terminal;
 mod web;

@@ -1,8 +1,8 @@
 //! The console, as far as it can be seen without a browser.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::harness::{Console, Service, freeze, shop};
+use crate::harness::{Console, Postgres, Service, freeze, shop};
 use crate::support::{Backend, Server, assert_mentions, assert_omits};
 
 #[test]
@@ -78,4 +78,85 @@ fn a_request_is_shown_whole_in_the_specs_language_and_as_text() {
     }
     assert_omits(console.page("audit?tool=%22%3E%3Cu%3E"), &["<u>"]);
     assert_mentions(Console::start(&Server::bundled()).page("waiting"), &[r#"lang="zh-Hans""#, "没有待审批的请求"]);
+}
+
+/// `audit` and the console's page must find the same rows.
+fn check_search(server: &Server) {
+    let (service, console) = (Service::start(server, &[]), Console::of(server, "Émile_%"));
+    let alice = service.key("alice");
+    let reasons =
+        ["100% sure", "100 x sure", "a_b", "axb", r#"say "no""#, r"C:\new", "one\ntwo", "ÉCOLE Дом", "it's 逾期"];
+    for reason in reasons {
+        alice.call("submit_risk_action", json!({ "id": 10002, "action": "冻结账户", "reason": reason })).expect(202);
+    }
+    console.answer("decline");
+    let admin = json!({ "username": "auditor", "password": "first-password", "phone": "13912345678" });
+    alice.call("register_admin", admin).expect(202);
+
+    let row = regex::Regex::new(r#"id="row-(\d+)""#).unwrap();
+    let check = |name: &str, value: &str, wanted: &[i64]| {
+        let flag = if name == "text" { "--".into() } else { format!("--{name}") };
+        let log = server.run(&["audit", "--json", &flag, value]).succeeded();
+        let id = |line: &str| serde_json::from_str::<Value>(line).unwrap()["id"].as_i64().unwrap();
+        assert_eq!(Vec::from_iter(log.lines().map(id)), wanted, "audit, {value}");
+        let query = url::form_urlencoded::Serializer::new(String::new()).append_pair(name, value).finish();
+        let page = console.page(&format!("audit?{query}"));
+        let mut found: Vec<i64> = row.captures_iter(&page).map(|found| found[1].parse().unwrap()).collect();
+        found.reverse();
+        assert_eq!(found, wanted, "console, {value}");
+    };
+    let texts: [(&str, &[i64]); 16] = [
+        ("%", &[1, 10]),
+        ("SURE 100", &[1, 2, 10]),
+        ("_", &[3]),
+        ("A_B", &[3]),
+        ("\"", &[5]),
+        ("\"no\"", &[5]),
+        ("\\", &[6]),
+        (r"\n", &[6]),
+        ("one two", &[7]),
+        ("école дОМ", &[8]),
+        ("'", &[9]),
+        ("逾期", &[9]),
+        ("' OR 1=1 --", &[]),
+        ("13912345678", &[11]),
+        ("13912345679", &[]),
+        ("first-password", &[]),
+    ];
+    texts.into_iter().for_each(|(text, wanted)| check("text", text, wanted));
+    check("approver", "éMILE_%", &[10]);
+    check("approver", "%", &[]);
+    check("from", "2999-01-01", &[]);
+    check("to", "2999-01-01", &Vec::from_iter(1..=11));
+    assert_omits(console.page("audit"), &["13912345678"]);
+    assert_omits(console.page("audit?text=%00&approver=%00"), &["<details"]);
+    assert_mentions(console.page("audit?from=yesterday"), &["YYYY-MM-DD"]);
+}
+
+#[test]
+fn the_log_is_searched_for_text_as_text_in_sqlite() {
+    let backend = Backend::sandbox();
+    check_search(&Server::loan(&backend));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: .ci/steps/http"]
+fn the_log_is_searched_for_text_as_text_in_postgres() {
+    let (backend, postgres) = (Backend::sandbox(), Postgres::start());
+    check_search(&Server::loan(&backend).env("TOOLSPEC_STORE", postgres.url()));
+}
+
+#[test]
+fn a_form_of_the_grants_page_works_once() {
+    let backend = Backend::sandbox();
+    let server = Server::loan(&backend);
+    let (service, console) = (Service::start(&server, &["--toolsets", "users"]), Console::start(&server));
+    service.key("alice").call("request_toolset", crate::harness::wish("accounts")).expect(403);
+    let [grant, revoke] =
+        ["grant", "revoke"].map(|change| console.form("grants", &[("change", change), ("note", "x")]));
+    console.submit("grants", &grant).expect(303);
+    for stale in [grant, revoke] {
+        assert_mentions(console.submit("grants", &stale).expect(409).text, &["你的更改没有记录"]);
+    }
+    assert_eq!(Vec::from_iter(server.audit("grant").iter().map(|row| row["status"].clone())), ["refused", "granted"]);
 }

@@ -5,6 +5,7 @@ pub mod support;
 
 mod approval;
 mod console;
+mod console_browser;
 mod doors;
 mod harness;
 mod keys;

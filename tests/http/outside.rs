@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::harness::{Console, Mcp, Nginx, Service, free_port, secret, shop, succeed};
-use crate::support::{Backend, Era, Reply, Server, assert_holds, assert_mentions};
+use crate::harness::{Console, Mcp, Nginx, Service, free_port, secret, succeed};
+use crate::support::{Backend, Era, Server, assert_mentions};
 
 /// `.ci/steps/http` installs the npm packages here.
-const NODE_FOLDER: &str = "target/ci/http";
+pub const NODE_FOLDER: &str = "target/ci/http";
 
 #[test]
 #[ignore = "needs nginx and Node 22; .ci/run runs it"]
@@ -84,28 +84,6 @@ fn the_manuals_tls_proxy_works() {
     let answer = ["--cookie", "jar", "--data", &console.form("waiting", &[("verdict", "approve")])];
     curl("approvals", &format!("{}answer", &console.folder[1..]), &answer);
     assert_mentions(curl("tools", "tools/submit_risk_action", &call), &["verified"]);
-}
-
-#[test]
-#[ignore = "needs Chromium and Node; .ci/run runs it"]
-fn the_console_works_in_a_browser() {
-    let browse = |server: &Server, flags: &[&str], story: &str| {
-        let (service, console) = (Service::start(server, flags), Console::start(server));
-        let mut node = Command::new("node");
-        succeed(node.args(["browser.js", story, &console.link, &service.url, &secret("")]).current_dir(NODE_FOLDER));
-    };
-    let backend = Backend::sandbox();
-    backend.intercept(|request, origin| {
-        let reply = origin(request).value().to_string();
-        Reply::bytes(200, "application/json", reply.replace("张三", "<script>alert(1)</script>"))
-    });
-    let server = Server::loan(&backend);
-    browse(&server, &["--toolsets", "applications,users,products"], "loans");
-    let by_console = json!({ "tool": "submit_approval", "status": "verified", "approval": { "by": "duty-admin" } });
-    assert_holds(&json!(server.audit("write")), json!([by_console]));
-
-    let (_backend, server) = shop();
-    browse(&server, &[], "shop");
 }
 
 #[test]

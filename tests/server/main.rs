@@ -4,6 +4,7 @@
 pub mod support;
 
 mod approval;
+mod audit_search;
 mod auth;
 mod binding;
 mod commands;

@@ -1,10 +1,11 @@
-//! The audit log: its rows, and finding them.
+//! The audit log: its rows. `search` finds them.
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use sqlx::any::AnyRow;
-use sqlx::{Any, AssertSqlSafe, Executor, Row};
+use sqlx::{Any, Executor, Row};
 
+use super::requests::BY_THE_CALL;
 use super::{Actor, Approver, Result, Store, now};
 use crate::runtime::json;
 
@@ -51,45 +52,10 @@ pub struct Record {
     pub detail: String,
 }
 
-#[derive(Clone, Default)]
-pub struct Filter {
-    pub event: Option<String>,
-    pub tool: Option<String>,
-    pub status: Option<String>,
-    pub caller: Option<String>,
-}
-
-/// Where a page of the log starts, by id, and which way it runs.
-#[derive(Clone, Copy)]
-pub enum Start {
-    OldestAfter(i64),
-    NewestBefore(i64),
-}
-
 impl Store {
     /// For what was refused: nothing depends on it being on disk.
     pub async fn note(&self, entry: &Entry<'_>) -> Result<()> {
         entry.insert(self.quick().await?).await.map(drop)
-    }
-
-    pub async fn audit(&self, filter: &Filter, start: Start, limit: i64) -> Result<Vec<Record>> {
-        let (id, relation, order) = match start {
-            Start::OldestAfter(id) => (id, ">", "ASC"),
-            Start::NewestBefore(id) => (id, "<", "DESC"),
-        };
-        let all =
-            [("event", &filter.event), ("tool", &filter.tool), ("status", &filter.status), ("caller", &filter.caller)];
-        let wanted: Vec<_> = all.into_iter().filter_map(|(column, value)| Some((column, value.as_deref()?))).collect();
-        let conditions: String =
-            wanted.iter().zip(3..).map(|((column, _), n)| format!(" AND {column} = ${n}")).collect();
-        let sql = format!(
-            "SELECT id, time, event, tool, status, arguments, caller, client, process, backend, approval, detail
-             FROM audit WHERE id {relation} $1{conditions} ORDER BY id {order} LIMIT $2"
-        );
-        let query = sqlx::query(AssertSqlSafe(sql)).bind(id).bind(limit);
-        let rows =
-            wanted.iter().fold(query, |query, (_, value)| query.bind(*value)).fetch_all(self.quick().await?).await?;
-        Ok(rows.iter().map(Record::of).collect::<sqlx::Result<_>>()?)
     }
 }
 
@@ -112,7 +78,14 @@ impl Entry<'_> {
 }
 
 impl Record {
-    fn of(row: &AnyRow) -> sqlx::Result<Self> {
+    /// The person or the policy that decided. `None` if the call itself, or the passing of time, made the row.
+    pub fn approver(&self) -> Option<Approver> {
+        let part = |key| json::text_at(&self.approval, &[key]).and_then(json::scalar);
+        let approver = Approver { by: part("by")?, via: part("via")? };
+        (approver.via != BY_THE_CALL && approver.via != "silence").then_some(approver)
+    }
+
+    pub(super) fn of(row: &AnyRow) -> sqlx::Result<Self> {
         Ok(Self {
             id: row.try_get(0)?,
             time: row.try_get(1)?,

@@ -9,6 +9,7 @@ pub mod moves;
 mod open;
 mod prune;
 pub mod requests;
+pub mod search;
 pub mod writes;
 
 use std::time::Duration;

@@ -2,19 +2,26 @@
 
 use std::io::{BufWriter, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
+use jiff::civil::Date;
 
 use super::say;
+use crate::runtime::api::Api;
 use crate::runtime::json;
 use crate::runtime::server::Server;
-use crate::runtime::store::audit::{EVENTS, Filter, Record, Start, format_time};
-use crate::runtime::text::{excerpt, printable};
+use crate::runtime::store::audit::{EVENTS, Record};
+use crate::runtime::store::search::{Filter, Start};
+use crate::runtime::text::{local_time, printable};
+use crate::serve::sentence::Sentence;
 
 const PAGE: i64 = 500;
 
 #[derive(Args)]
 pub struct Options {
+    /// Only the rows whose arguments hold all these words, in either case
+    #[arg(value_name = "TEXT")]
+    text: Vec<String>,
     /// One JSON object a line, with every detail
     #[arg(long)]
     json: bool,
@@ -26,27 +33,41 @@ pub struct Options {
     status: Option<String>,
     #[arg(long)]
     caller: Option<String>,
+    /// Only what this person decided, and the writes that they approved
+    #[arg(long, value_name = "NAME")]
+    approver: Option<String>,
+    /// The first day, in local time
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    from: Option<Date>,
+    /// The last day, in local time
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    to: Option<Date>,
     /// Only the newest N rows
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..=100_000))]
     last: Option<i64>,
     /// Delete the rows from before this day (UTC), but for writes whose outcome is unknown
     #[arg(long, value_name = "YYYY-MM-DD", conflicts_with_all = ["json", "event", "tool", "status", "caller", "last"])]
-    prune_before: Option<jiff::civil::Date>,
+    #[arg(conflicts_with_all = ["text", "approver", "from", "to"])]
+    prune_before: Option<Date>,
 }
 
 pub async fn run(server: &Server, options: Options) -> Result<bool> {
-    let (store, Options { json, event, tool, status, caller, last, prune_before }) = (&server.store, options);
+    let Options { text, json, event, tool, status, caller, approver, from, to, last, prune_before } = options;
+    let store = &server.store;
     if let Some(day) = prune_before {
         let time = day.to_zoned_datetime(jiff::tz::TimeZone::UTC)?.timestamp().as_millisecond();
         let deleted = store.prune(time, &server.actor(&server.local_caller(), "toolspec-server audit")).await?;
         say(format!("Deleted {deleted} rows."))?;
         return Ok(true);
     }
-    let filter = Filter { event, tool, status, caller };
+    ensure!(from.zip(to).is_none_or(|(from, to)| from <= to), "--from is after --to");
+    let text = (!text.is_empty()).then(|| text.join(" "));
+    let filter = Filter { event, tool, status, caller, text, approver, from, to, zone: None };
     let (mut after, mut out) = (0, BufWriter::with_capacity(64 * 1024, std::io::stdout()));
     if let Some(count) = last {
-        after =
-            store.audit(&filter, Start::NewestBefore(i64::MAX), count).await?.last().map_or(0, |oldest| oldest.id - 1);
+        let newest = store.audit(&filter, Start::NewestBefore(i64::MAX), count).await?;
+        let Some(oldest) = newest.last() else { return Ok(true) };
+        after = oldest.id - 1;
     }
     // A page at a time, so that memory stays flat and a slow reader holds no lock.
     loop {
@@ -54,21 +75,16 @@ pub async fn run(server: &Server, options: Options) -> Result<bool> {
         let Some(newest) = records.last() else { break };
         after = newest.id;
         for record in &records {
-            writeln!(out, "{}", printable(&if json { json::to_text(record) } else { line(record) }))?;
+            writeln!(out, "{}", printable(&if json { json::to_text(record) } else { line(record, server.api) }))?;
         }
     }
     out.flush()?;
     Ok(true)
 }
 
-fn line(record: &Record) -> String {
-    let Record { event, status, tool, caller, .. } = record;
-    let part = |key| json::text_at(&record.approval, &[key]).and_then(json::scalar);
-    let approval =
-        part("by").zip(part("via")).map(|(by, via)| format!("  decided by {by} via {via}")).unwrap_or_default();
-    format!(
-        "{}  {event:8}  {status:10}  {tool} {}  for {caller}{approval}",
-        format_time(record.time),
-        excerpt(&record.arguments, 200)
-    )
+fn line(record: &Record, api: &Api) -> String {
+    let Record { event, status, tool, .. } = record;
+    let sentence = Sentence::of(record, api).to_line(api.language);
+    let via = record.approver().map(|approver| format!("  [{}]", approver.via)).unwrap_or_default();
+    format!("{}  {event:8}  {status:10}  {tool}  {sentence}{via}", local_time(record.time))
 }

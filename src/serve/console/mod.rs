@@ -1,6 +1,7 @@
 //! `console`: what is waiting, the grants and the audit log, in a browser. It shares only the store with the servers.
 
 mod audit;
+mod card;
 mod grants;
 mod layout;
 mod sign_in;
@@ -30,7 +31,8 @@ use crate::runtime::server::{Server, local_user};
 use crate::runtime::store::Approver;
 use crate::runtime::text::one_line;
 
-const MAX_FORM_BYTES: usize = 16 * 1024;
+/// The script names each card that it shows, and a page may stay open for days.
+const MAX_FORM_BYTES: usize = 256 * 1024;
 
 #[derive(Args)]
 pub struct Options {
@@ -77,7 +79,7 @@ fn routes(console: Arc<Console>) -> Router {
     let inside = |page: &str| console.secrets.path(page);
     Router::new()
         .route(&inside("waiting"), get(waiting::page))
-        .route(&inside("live"), get(waiting::live))
+        .route(&inside("live"), get(waiting::live).post(waiting::live))
         .route(&inside("answer"), post(waiting::answer))
         .route(&inside("grants"), get(grants::page).post(grants::change))
         .route(&inside("audit"), get(audit::page))

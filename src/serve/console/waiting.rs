@@ -1,23 +1,35 @@
-//! The requests that wait for a person, and the answers to them.
+//! The requests that wait for a person, the yeses that are not yet spent, and the answers to both.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use axum::Form;
-use axum::extract::State;
+use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::{Html, Redirect};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::Console;
+use super::card::card;
 use super::layout::{Page, Trouble};
 use crate::runtime::approval::life::Stage;
 use crate::runtime::approval::words::fill;
-use crate::runtime::store::moves::Verdict;
+use crate::runtime::store::moves::{Moved, Verdict};
 use crate::runtime::store::requests::Request;
+use crate::runtime::text::url_encoded;
 
-/// The oldest ones. The rest move up as these are answered.
+/// Of the open requests, and again of the yeses. The rest move up as these end, and a search finds them.
 const SHOWN: usize = 100;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct View {
+    find: String,
+    caller: String,
+    /// The ids of the cards that the page has already. They are told to their end, whatever else is asked for.
+    shown: String,
+}
 
 #[derive(Deserialize)]
 pub struct Answer {
@@ -37,103 +49,117 @@ enum Choice {
     Approve,
     Reads,
     Decline,
+    Withdraw,
 }
 
-pub async fn page(State(console): State<Arc<Console>>) -> Page {
-    console.page("waiting", list(&console).await?).await
+pub async fn page(State(console): State<Arc<Console>>, Query(view): Query<View>) -> Page {
+    let words = console.words;
+    let content = html! {
+        form.find role="search" action="waiting" {
+            input type="search" name="find" value=(view.find) placeholder=(words.find_request) aria-label=(words.find_request);
+            button { (words.find) }
+        }
+        (list(&console, &view).await?)
+    };
+    console.page("waiting", content).await
 }
 
-/// What the script asks for again and again.
-pub async fn live(State(console): State<Arc<Console>>) -> Page {
-    Ok(Html(list(&console).await?.into_string()))
+/// What the script asks for again and again. It posts, since the ids would not fit into a URL.
+pub async fn live(State(console): State<Arc<Console>>, Form(view): Form<View>) -> Page {
+    Ok(Html(list(&console, &view).await?.into_string()))
 }
 
 pub async fn answer(State(console): State<Arc<Console>>, Form(form): Form<Answer>) -> Result<Redirect, Trouble> {
     console.check_csrf(&form.csrf)?;
+    let (store, id, by) = (&console.server.store, &form.id, &console.approver);
     let reasons: Vec<_> = [form.picked.trim(), form.reason.trim()].into_iter().filter(|it| !it.is_empty()).collect();
-    let verdict = match form.verdict {
-        Choice::Approve => Verdict::Yes,
-        Choice::Reads => Verdict::ReadsOnly,
-        Choice::Decline => Verdict::No { reason: reasons.join("; ") },
+    let moved = match form.verdict {
+        Choice::Approve => store.answer(id, &Verdict::Yes, by).await,
+        Choice::Reads => store.answer(id, &Verdict::ReadsOnly, by).await,
+        Choice::Decline => store.answer(id, &Verdict::No { reason: reasons.join("; ") }, by).await,
+        Choice::Withdraw => store.withdraw(id, by, "").await,
     };
-    match console
-        .stored(console.server.store.answer(&form.id, &verdict, &console.approver).await)?
-        .is_some_and(|moved| moved.is_made)
-    {
-        true => Ok(Redirect::to("waiting")),
-        false => Err(console.notice(StatusCode::CONFLICT, console.words.too_late, Some("waiting"))),
-    }
+    let story = match console.stored(moved)? {
+        Some(Moved { is_made: true, .. }) => return Ok(Redirect::to("waiting")),
+        Some(Moved { request, .. }) => request.story_line(console.server.api.language.words()),
+        None => console.words.pruned.into(),
+    };
+    Err(console.notice(StatusCode::CONFLICT, &format!("{} {story}", console.words.too_late), Some("waiting")))
 }
 
-async fn list(console: &Console) -> Result<Markup, Trouble> {
-    let (words, mut requests) = (console.words, console.stored(console.server.store.live_requests().await)?);
-    requests.retain(|request| request.stage() == Stage::Open);
+async fn list(console: &Console, view: &View) -> Result<Markup, Trouble> {
+    let (words, store) = (console.words, &console.server.store);
+    let live = console.stored(store.live_requests().await)?;
+    let (open, yeses): (Vec<_>, Vec<_>) = live.iter().partition(|request| request.life.stage == Stage::Open);
+    let (mut listed, mut left_out) = (Vec::new(), 0);
+    for group in [&open, &yeses] {
+        let wanted = in_turns(group.iter().copied().filter(|request| view.admits(request)));
+        left_out += wanted.len().saturating_sub(SHOWN);
+        listed.extend(wanted.into_iter().take(SHOWN));
+    }
+
+    let mut others: BTreeSet<_> = view.shown.split_whitespace().collect();
+    for request in &listed {
+        others.remove(request.id.as_str());
+    }
+    let mut followed = Vec::new();
+    for id in others {
+        followed.extend(console.stored(store.request(id).await)?);
+    }
+    left_out = left_out.saturating_sub(followed.iter().filter(|request| request.stage().is_live()).count());
+
+    let is_all = view.find.trim().is_empty() && view.caller.is_empty();
     Ok(html! {
-        div #requests data-count=(requests.len()) data-gone=(words.gone) data-too-late=(words.too_late) {
-            @for request in requests.iter().take(SHOWN) { (card(console, request)) }
+        (callers(console, view, &open, yeses.len()))
+        div #requests data-count=(open.len()) data-too-late=(words.too_late) data-pruned=(words.pruned)
+            data-lost=(words.lost) data-maybe-lost=(words.maybe_lost) {
+            @for request in listed.into_iter().chain(&followed) { (card(console, request)) }
         }
-        div.empty #idle { h2 { (words.nothing_waits) } p { (words.nothing_waits_hint) } }
-        p #more { @if requests.len() > SHOWN { (fill(words.more, &[&(requests.len() - SHOWN).to_string()])) } }
+        div.empty #idle {
+            h2 { (if is_all { words.nothing_waits } else { words.nothing_found }) }
+            p { (words.nothing_waits_hint) }
+        }
+        p #more { @if left_out > 0 { (fill(words.more, &[&left_out.to_string()])) } }
     })
 }
 
-fn card(console: &Console, request: &Request) -> Markup {
-    let (words, question, seconds) = (console.words, &request.question, request.time_left().as_secs());
-    html! {
-        article.card id={ "request-" (request.id) } data-seconds=(seconds) {
-            div.head {
-                h2 { (question.heading) }
-                span.clock title=(words.time_left) { (format!("{}:{:02}", seconds / 60, seconds % 60)) }
-                p.source { (question.footer) }
-            }
-            @for warning in &question.warnings { p.warning { (warning) } }
-            div.sections {
-                @for (label, lines) in question.sections() {
-                    section {
-                        h3 { (label) }
-                        dl {
-                            @for line in lines {
-                                dt { (line.title()) }
-                                dd {
-                                    @match &line.was {
-                                        Some(was) => { del { (was) } " → " ins { (line.value) } }
-                                        None => (line.value),
-                                    }
-                                }
-                            }
-                        }
-                    }
-                }
-            }
-            p.notes { (question.notes.join(" ")) }
-            (buttons(console, request))
-        }
+impl View {
+    fn admits(&self, request: &Request) -> bool {
+        (self.caller.is_empty() || self.caller == request.actor.caller)
+            && (self.find.is_empty() || request.mentions(&self.find))
     }
 }
 
-/// Two forms, so that Enter in the reason can only ever decline.
-fn buttons(console: &Console, request: &Request) -> Markup {
-    let (words, asked) = (console.words, console.server.api.language.words());
-    let hidden = html! { (console.csrf_field()) input type="hidden" name="id" value=(request.id); };
+/// Each caller's oldest, then each one's second, so that a caller in a loop cannot bury the others.
+fn in_turns<'a>(oldest_first: impl Iterator<Item = &'a Request>) -> Vec<&'a Request> {
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    let with_turn = |request: &'a Request| {
+        let turn = counts.entry(&request.actor.caller).or_default();
+        *turn += 1;
+        (*turn, request)
+    };
+    let mut requests: Vec<_> = oldest_first.map(with_turn).collect();
+    requests.sort_by_key(|(turn, _)| *turn);
+    requests.into_iter().map(|(_, request)| request).collect()
+}
+
+/// A new card goes to the end, which may be far away. This line shows at once who else is waiting.
+fn callers(console: &Console, view: &View, open: &[&Request], yeses: usize) -> Markup {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for request in open {
+        *counts.entry(&request.actor.caller).or_default() += 1;
+    }
     html! {
-        div.answer {
-            form.yes method="post" action="answer" {
-                (hidden)
-                button.primary name="verdict" value="approve" data-done=(words.approved) { (words.approve) }
-                @if request.question.offers_reads_only {
-                    button name="verdict" value="reads" data-done=(words.approved) { (asked.reads_only) }
+        nav #callers {
+            a href="waiting" aria-current=[(view.caller.is_empty() && view.find.is_empty()).then_some("true")] {
+                (console.words.everybody) " " b { (open.len()) }
+            }
+            @for (caller, count) in counts {
+                a href={ "waiting?caller=" (url_encoded(caller)) } aria-current=[(caller == view.caller).then_some("true")] {
+                    (caller) " " b { (count) }
                 }
             }
-            form.no method="post" action="answer" {
-                (hidden)
-                select name="picked" aria-label=(asked.pick_reason) {
-                    option value="" { (asked.pick_reason) }
-                    @for reason in asked.reasons { option { (reason) } }
-                }
-                input name="reason" maxlength="250" autocomplete="off" placeholder=(asked.reason) aria-label=(asked.reason);
-                button.danger name="verdict" value="decline" data-done=(words.declined) { (words.decline) }
-            }
-            output {}
+            @if yeses > 0 { span { (fill(console.words.unspent, &[&yeses.to_string()])) } }
         }
     }
 }

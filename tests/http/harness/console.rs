@@ -16,7 +16,11 @@ pub struct Console {
 
 impl Console {
     pub fn start(server: &Server) -> Self {
-        let mut process = Process::start(server, &["console", "--name", "duty-admin"]);
+        Self::of(server, "duty-admin")
+    }
+
+    pub fn of(server: &Server, approver: &str) -> Self {
+        let mut process = Process::start(server, &["console", "--name", approver]);
         let link = process.line_with("?token=");
         let (url, query) = link.split_at(link.rfind('/').unwrap());
         let anonymous = Web::new(url).header("content-type", "application/x-www-form-urlencoded");
@@ -31,11 +35,12 @@ impl Console {
         self.signed_in.get(&format!("{}{name}", self.folder)).expect(200).text
     }
 
-    /// The hidden fields of the page's first form, and then `more`.
+    /// The hidden fields of the page's first form that changes something, and then `more`.
     #[track_caller]
     pub fn form(&self, page: &str, more: &[(&str, &str)]) -> String {
         let page = self.page(page);
-        let (form, _) = page.split_once("</form>").unwrap_or_else(|| panic!("no form in {page}"));
+        let form = page.split("</form>").find(|form| form.contains(r#"method="post""#));
+        let form = form.unwrap_or_else(|| panic!("no form in {page}"));
         let hidden = Regex::new(r#"type="hidden" name="(\w+)" value="([^"]*)""#).unwrap();
         let fields = hidden.captures_iter(form).map(|found| found.extract().1.into());
         url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields.chain(more.iter().copied())).finish()
