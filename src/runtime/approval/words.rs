@@ -269,7 +269,7 @@ const CHINESE: Words = Words {
         ("invalid", "不合规则"),
         ("approved", "已同意"),
         ("declined", "已拒绝"),
-        ("open", "待答复"),
+        ("open", "已提出"),
         ("expired", "已过期"),
         ("withdrawn", "已撤回"),
         ("superseded", "已失效"),
