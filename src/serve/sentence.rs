@@ -195,8 +195,10 @@ struct Teller<'a> {
 impl Teller<'_> {
     fn call(&self, name: &str, arguments: &Value) -> String {
         let words = words_of(self.phraser.language);
-        // A write's title starts with a warning mark.
-        let title = self.tool.map(|tool| tool.title.trim_start_matches(|it: char| !it.is_alphanumeric()));
+        // A write's title starts with a warning, up to a colon.
+        let colon = self.phraser.language.words().colon;
+        let title =
+            self.tool.filter(|tool| tool.write.is_some()).and_then(|tool| Some(tool.title.split_once(colon)?.1));
         let mut leaves = Vec::new();
         for (name, value) in arguments.as_object().into_iter().flatten() {
             collect_leaves(name.clone(), value, &mut leaves);
@@ -207,7 +209,7 @@ impl Teller<'_> {
         };
         let mut told: Vec<_> = leaves.iter().take(MAX_ARGUMENTS).map(tell).collect();
         told.extend(self.more(leaves.len(), MAX_ARGUMENTS));
-        let title = fill(words.title, &[title.filter(|it| !it.is_empty()).unwrap_or(name)]);
+        let title = fill(words.title, &[title.unwrap_or(name)]);
         if told.is_empty() { title } else { title + &fill(words.arguments, &[&told.join(words.comma)]) }
     }
 

@@ -45,6 +45,7 @@ stories! {
     a_lost_answer_is_said_on_the_card: 0;
     a_looping_key_does_not_hide_another: 0;
     each_kind_of_grant_says_what_it_is: 0;
+    a_request_for_the_reads_says_so: 0, "--read-only";
     one_of_a_hundred_is_found_and_judged_on_a_phone: 1;
     the_log_is_searched_and_read: 1;
 }

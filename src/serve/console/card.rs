@@ -6,6 +6,7 @@ use super::Console;
 use super::layout::time;
 use crate::runtime::approval::life::{Kind, Stage};
 use crate::runtime::approval::question::Line;
+use crate::runtime::approval::words::fill;
 use crate::runtime::store::requests::Request;
 use crate::runtime::text::excerpt;
 
@@ -15,13 +16,18 @@ const GIST_CHARACTERS: usize = 32;
 pub fn card(console: &Console, request: &Request) -> Markup {
     let (words, question, stage) = (console.words, &request.question, request.stage());
     let seconds = request.time_left().as_secs();
+    let asked = question.language.words();
     let story = request.story(console.server.api.language.words());
+    let beyond_gist = question.essentials.len().saturating_sub(GIST_VALUES);
     html! {
         article.card id={ "request-" (request.id) } data-stage=(stage.name()) data-seconds=(seconds) {
             div.head {
                 div.lead data-part {
                     h2 { (question.heading) }
-                    p.gist { @for line in question.essentials.iter().take(GIST_VALUES) { (gist(line)) " " } }
+                    p.gist {
+                        @for line in question.essentials.iter().take(GIST_VALUES) { (gist(line)) " " }
+                        @if beyond_gist > 0 { span { (fill(asked.more_values, &[&beyond_gist.to_string()])) } }
+                    }
                     @if let Some(gravest) = question.warnings.first() { p.warning { (gravest) } }
                 }
                 span.clock title=(words.time_left) { (format!("{}:{:02}", seconds / 60, seconds % 60)) }
@@ -31,7 +37,7 @@ pub fn card(console: &Console, request: &Request) -> Markup {
                 div.sections {
                     @for (label, lines) in question.sections() {
                         section {
-                            h3 { (label) }
+                            h3 { (if label == asked.target && !stage.is_live() { words.target_then } else { label }) }
                             dl { @for line in lines { dt { (line.title()) } dd { (value(line)) } } }
                         }
                     }

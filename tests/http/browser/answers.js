@@ -20,7 +20,7 @@ export async function a_late_answer_is_told_what_happened() {
   await button(card(ben), "拒绝").click();
   await shows(card(ben), TOO_LATE);
   for (const page of [ann, ben]) {
-    await shows(card(page), "ann 已同意。", "已发出，结果：已核实。");
+    await shows(card(page), "ann 已同意。", "已发出，结果：已核实。", "请求时的状态");
     assert.doesNotMatch(await card(page).innerText(), /尚未发出|没有发出/);
     assert.equal(await card(page).getByRole("button").count(), 0);
   }
@@ -196,7 +196,7 @@ export async function it_works_in_english_and_without_scripts() {
   assert.match(await plain.locator("main").innerText(), /too late.*Approved by ben.*Declined by ann\. Nothing was sent/);
 
   await ben.getByRole("link", { name: "Audit log" }).click();
-  await shows(ben.locator("main"), "ann declined", "ben approved");
+  await shows(ben.locator("main"), 'ann declined refund_order (id "A-1042"', "ben approved refund_order");
   await screenshots(ben, "english-audit");
   await ann.context().clearCookies();
   await shows(ann.locator("body"), "To sign in");

@@ -113,11 +113,12 @@ export async function the_log_is_searched_and_read() {
     await button(page, "筛选").click();
     await page.waitForURL(/approver=ann/);
     assert.deepEqual(await page.locator(".pill").allInnerTexts(), ["已核实", "已同意"]);
-    assert.match(await page.locator("summary").first().innerText(), /alice 执行了.*200,000.*由 ann 同意[^]*status.* → "已放款"/);
+    const write = await page.locator("summary").first().innerText();
+    assert.match(write, /alice 执行了「审批申请」.*200,000.*由 ann 同意[^]*status.* → "已放款"/);
   }
   await ann.getByLabel("事件").selectOption("request");
   await ann.getByLabel("状态").selectOption("open");
   await button(ann, "筛选").click();
   await ann.waitForURL(/event=request/);
-  assert.deepEqual(await ann.locator(".pill").allInnerTexts(), ["待答复", "待答复"]);
+  assert.deepEqual(await ann.locator(".pill").allInnerTexts(), ["已提出", "已提出"]);
 }

@@ -92,3 +92,11 @@ export async function each_kind_of_grant_says_what_it_is() {
   await grantEvents(ann);
   await shows(ann.locator("main"), "ann 只授权 bob 读取「settings」", "ben 收回了 bob 对「settings」的授权");
 }
+
+export async function a_request_for_the_reads_says_so() {
+  await call("bob", "request_toolset", WISH, 202);
+  for (const page of [ann, ben]) await shows(card(page), "允许助手只读 settings");
+  assert.deepEqual(await card(ann).getByRole("button").allInnerTexts(), ["只授权读取", "拒绝"]);
+  await button(card(ann), "只授权读取").click();
+  for (const page of [ann, ben]) await shows(card(page), "ann 已授权：只允许读。");
+}

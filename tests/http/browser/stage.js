@@ -107,15 +107,14 @@ export async function shows(parent, ...texts) {
  * @param {Page} page
  */
 export async function holdUntilAnswer(page) {
-  const answered = page.waitForRequest((request) => /\/(answer|grants)$/.test(request.url()) && request.method() === "POST");
-  const isRefresh = (/** @type {import("playwright-core").Route} */ route) =>
-    route.request().url().endsWith("/live") || route.request().resourceType() === "fetch" && route.request().method() === "GET";
-  const held = page.waitForRequest(/\/(live|grants)$/);
-  await page.route(/\/(live|grants)$/, async (route) => {
-    if (isRefresh(route)) await answered;
+  const answered = page.waitForRequest(/answer$/);
+  await page.route(/live$/, async (route) => {
+    await answered;
+    // The page may have given up on it.
     await route.continue().catch(() => undefined);
   });
-  await held;
+  // The page sends a refresh only after the last one has ended, so none is on its way after this.
+  await page.waitForRequest(/live$/);
 }
 
 /**

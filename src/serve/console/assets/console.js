@@ -84,11 +84,11 @@ function updateCards(list, fresh) {
       card.dataset.stage = "expired";
       find(card, ".story").textContent = list.dataset.pruned ?? "";
     }
-    if (!["open", "approved"].includes(card.dataset.stage ?? "")) state.endedAt ??= Date.now();
+    if (!isLive(card)) state.endedAt ??= Date.now();
     if (state.lostAt) say(card, state.lostAt === card.dataset.stage ? "lost" : "maybeLost");
   }
   for (const card of fresh.querySelectorAll("article")) {
-    if (document.getElementById(card.id)) continue;
+    if (document.getElementById(card.id) || !isLive(card)) continue;
     adopt(card);
     showLocalTimes(card);
     card.classList.add("new");
@@ -204,7 +204,8 @@ function tick() {
   for (const [card, { deadline, endedAt }] of [...cards].reverse()) {
     if (!endedAt) {
       const seconds = Math.max(0, Math.round((deadline - Date.now()) / 1000));
-      const [clock, text] = [find(card, ".clock"), `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`];
+      const clock = find(card, ".clock");
+      const text = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
       if (clock.textContent !== text) clock.textContent = text;
       clock.classList.toggle("urgent", seconds < URGENT_SECONDS);
       isAnyBelow = true;
@@ -223,6 +224,11 @@ function tick() {
 /** @param {HTMLElement} card */
 function adopt(card) {
   cards.set(card, { deadline: deadlineOf(card), parts: partsOf(card).map((part) => part.outerHTML) });
+}
+
+/** @param {HTMLElement} card */
+function isLive(card) {
+  return card.dataset.stage === "open" || card.dataset.stage === "approved";
 }
 
 /** @param {HTMLElement} card */
