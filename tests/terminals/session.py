@@ -7,7 +7,7 @@ from model import Call, Json
 from terminal import ENTER, Stuck
 
 FORM_FOOTER = "to navigate"
-MOST_FIELDS = 6
+MOST_ENTERS = 12
 
 
 class Session:
@@ -55,17 +55,15 @@ class Session:
     def enter(self) -> None:
         before = self.focus()
         self.terminal.press(ENTER)
-        self.terminal.wait_until(lambda: self.focus() != before, "Enter to move on")
+        self.terminal.wait_until(lambda: self.focus() != before or self.is_finished(), "Enter to move on")
 
     def enter_to_the_end(self) -> Json:
-        for _ in range(MOST_FIELDS):
+        """One Enter too many lands on the empty prompt, where it does nothing."""
+        for _ in range(MOST_ENTERS):
             self.enter()
-            if self.is_form_closed():
-                break
-        return self.finish()
-
-    def is_form_closed(self) -> bool:
-        return not self.terminal.shows("esc to cancel")
+            if self.is_finished():
+                return self.finish()
+        raise Stuck(f"Enter does not close the form:\n{self.terminal.text()}")
 
     def is_finished(self) -> bool:
         return self.terminal.shows(self.call.closing_words)
