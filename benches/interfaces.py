@@ -163,6 +163,8 @@ def long_log() -> Iterator[Row]:
         whole = time.perf_counter() - start
         last = median_ms(partial(run, SERVER, "audit", "--status", "mismatch", "--last", "20", env=env), 9)
         yield f"`audit` over {rows:,} rows", f"{whole:.2f} s for all; {ms(last)} for the last 20 mismatches"
+        search = median_ms(partial(run, SERVER, "audit", "no-such-text", env=env), 3)
+        yield f"`audit TEXT` over {rows:,} rows", ms(search)
         yield f"The console over {rows:,} rows", console_pages(env)
         yield (
             f"A write with new arguments, on a log of {rows:,} rows",

@@ -123,7 +123,7 @@ impl Phraser<'_> {
         Line { name: tidy(&self.masker.key(name)), label, value, ..Line::default() }
     }
 
-    fn captioned(&self, value: &Value, caption: Caption, limit: usize) -> String {
+    pub fn captioned(&self, value: &Value, caption: Caption, limit: usize) -> String {
         let text = self.value(value, limit);
         if caption.is_amount { with_separators(text.trim_matches('"')).unwrap_or(text) } else { text }
     }
