@@ -6,12 +6,12 @@ SECTIONS {
 *crt*.o(.text)
 *(.text.main .text._ZN15toolspec_server* .text._ZN3std2rt*)
 *liballoc-*.rlib:*(
+  .text._RNvMNt*5alloc6stringNtB2_6String15from_utf8_lossy*
   .text._RNvNt*5alloc4sync32arcinner_layout_for_value_layout*
   .text._RNvNvNt*5alloc3fmt6format12format_inner*
   .text._RNvXs4_Nt*5alloc6stringNtB5_6StringNtNt*4core5clone5Clone5clone*
   .text._RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
   .text.unlikely._RINvNvMs2_Nt*5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_*
-  .text.unlikely._RNvMs3_Nt*5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_*
   .text.unlikely._RNvMs4_Nt*5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_*
 )
 *libanyhow-*.rlib:*(
@@ -60,6 +60,7 @@ SECTIONS {
   .text._ZN12clap_builder6parser6parser6Parser5react*
   .text._ZN12clap_builder6parser6parser6Parser7add_env*
   .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatches11contains_id*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatches12value_source*
   .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatches17remove_subcommand*
   .text._ZN12clap_builder6parser7matches11matched_arg10MatchedArg13infer_type_id*
   .text._ZN12clap_builder6parser7matches11matched_arg10MatchedArg13new_val_group*
@@ -74,6 +75,7 @@ SECTIONS {
   .text._ZN12clap_builder7builder7command7Command11_build_self*
   .text._ZN12clap_builder7builder7command7Command12arg_internal*
   .text._ZN12clap_builder7builder7command7Command14required_graph*
+  .text._ZN12clap_builder7builder7command7Command15get_matches_mut*
   .text._ZN12clap_builder7builder7command7Command17_build_subcommand*
   .text._ZN12clap_builder7builder7command7Command19subcommand_internal*
   .text._ZN12clap_builder7builder7command7Command19unroll_arg_*17h3d9b8e28071f9dbbE*
@@ -100,6 +102,7 @@ SECTIONS {
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h7d931d2ef78ff673E*
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hcd967e7f34478d2eE*
   .text._ZN79_$LT$i64$u20$as$u20$clap_builder..builder..value_parser..ValueParserFactory$GT$12value_parser*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h3488d26cb0d52639E*
   .text._ZN99_$LT$clap_builder..builder..styled_str..StyledStr$u20$as$u20$core..convert..From$LT$$RF$str$GT$$GT$4from*
   .text.unlikely._ZN12clap_builder7builder7command7Command5about*
   .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h14fc99e40ba78e0aE*
@@ -123,13 +126,16 @@ SECTIONS {
   .text._RNvMs3_NtNt*4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul*
   .text._RNvMsa_Nt*4core3fmtNtB5_9Formatter12pad_integral*
   .text._RNvMsa_Nt*4core3fmtNtB5_9Formatter3pad*
+  .text._RNvMsu_NtNt*4core3str7patternNtB5_11StrSearcher3new*
   .text._RNvNt*4core3fmt5write*
   .text._RNvNtNt*4core3str8converts9from_utf8*
+  .text._RNvNtNt*4core5slice6memchr14memchr_aligned*
   .text._RNvNtNt*4core5slice6memchr7memrchr*
   .text._RNvNtNtNt*4core3num7dec2flt5parse12parse_number*
   .text._RNvNvMsa_Nt*4core3fmtNtB7_9Formatter12pad_integral12write_prefix*
   .text._RNvXNtNtNt*4core3fmt3num3imphNtB6_7Display3fmt*
   .text._RNvXs2_NtNt*4core3num7dec2fltdNtNtNtB9_3str6traits7FromStr8from_str*
+  .text._RNvXs2_NtNt*4core3str5lossyNtB5_10Utf8ChunksNtNtNtNtB9_4iter6traits8iterator8Iterator4next*
   .text._RNvXs3_NtNtNt*4core3fmt3num3imptNtB9_7Display3fmt*
   .text._RNvXs6_NtNt*4core3net7ip_addrNtB5_8Ipv4AddrNtNtB9_3fmt7Display3fmt*
   .text._RNvXs8_NtNtNt*4core3fmt3num3impmNtB9_7Display3fmt*
@@ -141,11 +147,11 @@ SECTIONS {
 *libdialoguer-*.rlib:*(
   .text._RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
 )
-*libform_urlencoded-*.rlib:*(
-  .text._ZN89_$LT$form_urlencoded..ByteSerialize$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
-)
 *libgetrandom-*.rlib:*(
   .text._ZN9getrandom3imp15getrandom_inner*
+)
+*libheck-*.rlib:*(
+  .text._RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
 )
 *libhyper-*.rlib:*(
   .text._RNvXs2_NtNt*3std4hash6randomNtB5_13DefaultHasherNtNt*4core4hash6Hasher5write*
@@ -160,10 +166,6 @@ SECTIONS {
 )
 *libjiff-*.rlib:*(
   .text._RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
-)
-*libmaud-*.rlib:*(
-  .text._ZN36_$LT$str$u20$as$u20$maud..Render$GT$9render_to*
-  .text._ZN4maud6escape16escape_to_string*
 )
 *libmemchr-*.rlib:*(
   .text._ZN6memchr4arch6x86_644avx26memchr3One13find_raw_avx2*
@@ -209,10 +211,10 @@ SECTIONS {
   .text._RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
   .text._RNvXsq_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt7Display3fmt*
   .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*
-  .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$cl*17h596641619e6eed5cE*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h1fcdffa3b285435cE*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h6f73362a0c7c94efE*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h757c353062192385E*
+  .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$cl*17h9a200aa7fc85952eE*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h08e094812f0ac780E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17ha4f9df5625053622E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17hf0d2677b3cf4a88aE*
   .text._ZN4core3ptr45drop_in_place$LT$serde_json..value..Value$GT$*
   .text._ZN4core3ptr48drop_in_place$LT$rmcp..model..Implementation$GT$*
   .text._ZN4core3ptr57drop_in_place$LT$rmcp..model..InitializeRequestParams$GT$*
@@ -235,8 +237,8 @@ SECTIONS {
   .text._ZN4rmcp7service55RequestContext$LT$rmcp..service..server..RoleServer$GT$16protocol_version*
   .text._ZN4rmcp7service6server26negotiate_protocol_version*
   .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClone$GT$10as_any_mut*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h468115967d87f433E*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h5cd76d8c3f251dc1E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h305282597989e493E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h8ee82e0b90971079E*
   .text._ZN73_$LT$rmcp..model..ClientRequest$u20$as$u20$rmcp..model..meta..GetMeta$GT$12get_meta_mut*
   .text._ZN73_$LT$rmcp..model..ClientRequest$u20$as$u20$rmcp..model..meta..GetMeta$GT$8get_meta*
   .text._ZN73_$LT$rmcp..service..InboundProgress$u20$as$u20$core..default..Default$GT$7default*
@@ -245,9 +247,9 @@ SECTIONS {
   .text._ZN80_$LT$rmcp..service..server..RoleServer$u20$as$u20$rmcp..service..ServiceRole$GT$21validate_peer_request*
   .text._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$3get*
   .text._ZN9hashbrown3raw13RawTableInner22fallible_with_capacity*
-  .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10in*17h7fd2921ba0246ceaE*
-  .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10in*17h93efbd684498e4c3E*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17hbf151d8ac0e5c305E*
+  .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10in*17h5a6626316493ba45E*
+  .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10in*17h94c02ca7e830d766E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17hbdf96358c0a13068E*
 )
 *librustls-*.rlib:*(
   .text._RNvNt*5alloc5boxed14box_new_uninit*
@@ -332,6 +334,7 @@ SECTIONS {
   .text._RNvNt*3std3env4__var*
   .text._RNvNt*3std3env7__var_os*
   .text._RNvNt*3std3env7args_os*
+  .text._RNvNt*3std3env7vars_os*
   .text._RNvNt*3std7process2id*
   .text._RNvNt*5alloc5boxed14box_new_uninit*
   .text._RNvNtNt*3std2io5stdio5stdin*
@@ -346,6 +349,7 @@ SECTIONS {
   .text._RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow11thread_info16set_current_info*
   .text._RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow3imp12make_handler*
   .text._RNvNvNtNtNtNt*3std3sys4args4unix3imp15ARGV_INIT_ARRAY12init_wrapper*
+  .text._RNvXs0_Nt*3std3envNtB5_6VarsOsNtNtNtNt*4core4iter6traits8iterator8Iterator4next*
   .text._RNvXs1Y_Nt*3std4pathNtB6_9ComponentNtNt*4core3cmp9PartialEq2eq*
   .text._RNvXs1_NtNt*3std3net3tcpRNtB5_9TcpStreamNtNtB9_2io4Read4read*
   .text._RNvXs2_NtNt*3std3net3tcpRNtB5_9TcpStreamNtNtB9_2io5Write5write*
@@ -407,8 +411,6 @@ SECTIONS {
   .text._ZN5tokio7runtime2io6driver6Driver3new*
   .text._ZN5tokio7runtime2io6driver6Driver4turn*
   .text._ZN5tokio7runtime2io6driver6Handle10add_source*17h75babb65db444350E*
-  .text._ZN5tokio7runtime4task3raw7RawTask21drop_join_handle_slow*
-  .text._ZN5tokio7runtime4task3raw7RawTask7dealloc*
   .text._ZN5tokio7runtime4task3raw7RawTask7ref_inc*
   .text._ZN5tokio7runtime4task4core11TaskIdGuard5enter*
   .text._ZN5tokio7runtime4task4list19OwnedTasks$LT$S$GT$6remove*
@@ -418,7 +420,6 @@ SECTIONS {
   .text._ZN5tokio7runtime4task5state5State22transition_to_complete*
   .text._ZN5tokio7runtime4task5state5State22transition_to_terminal*
   .text._ZN5tokio7runtime4task5state5State29transition_to_notified_by_val*
-  .text._ZN5tokio7runtime4task5state5State33transition_to_join_handle_dropped*
   .text._ZN5tokio7runtime4task5state5State7ref_dec*
   .text._ZN5tokio7runtime4task5waker10drop_waker*
   .text._ZN5tokio7runtime4task5waker11clone_waker*
@@ -426,7 +427,6 @@ SECTIONS {
   .text._ZN5tokio7runtime4task7harness15can_read_output*
   .text._ZN5tokio7runtime4task7harness52_$LT$impl$u20$tokio..runtime..task..raw..RawTask$GT$11wake_by_val*
   .text._ZN5tokio7runtime4task7harness52_$LT$impl$u20$tokio..runtime..task..raw..RawTask$GT$18try_set_join_waker*
-  .text._ZN5tokio7runtime4task7harness9wake_join*
   .text._ZN5tokio7runtime4time54_$LT$impl$u20$tokio..runtime..time..handle..Handle$GT$12next_timeout*
   .text._ZN5tokio7runtime4time54_$LT$impl$u20$tokio..runtime..time..handle..Handle$GT$15process_at_time*
   .text._ZN5tokio7runtime4time5wheel5Wheel15next_expiration*
@@ -507,116 +507,122 @@ SECTIONS {
   .text._RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
   .text._RNvXsq_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt7Display3fmt*
   .text._RNvXsu_Nt*4core3numjNtNtNtB7_3str6traits7FromStr8from_str*
+  .text._RNvXsv_NtNt*4core3str7patternNtB5_11StrSearcherNtB5_8Searcher10next_match*
   .text._RNvXsz_NtNt*4core3str4iterNtB5_15SplitWhitespaceNtNtNtNtB9_4iter6traits8iterator8Iterator4next*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h63415831a7b95ec2E*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h918b03001dcf412fE*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hab17f3057191e711E*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hd3ec65125b56666fE*
-  .text._ZN102_$LT$tokio..task..task_local..TaskLocalFuture$LT*17h32989dec117b16bdE*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h8dd2e6df75614370E*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hd33ee9a26a728d4bE*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hf1c6a0a377028d40E*
-  .text._ZN103_$LT$futures_util..future..maybe_done..MaybeDone*17h7dee05b647fc0f4bE*
-  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17h5a4e01a6130b8347E*
-  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17h80a0cad493df9be7E*
-  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17h9eb6dbbc415c44a5E*
-  .text._ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C*17h1eb4c70345f5ba28E*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17h1619efd5264b4f59E*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17h68bbadae05528085E*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17hcb4b1e1bd4fb6e69E*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17he42d17d62c5d129cE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h2a75251bfe8c99eaE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h3bc18ac6706131f0E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h6feb56fc3dcf92ebE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17he27ce6229245dac3E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17he44fcfe7023fb794E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hf92cd3a64674b71eE*
+  .text._ZN102_$LT$tokio..task..task_local..TaskLocalFuture$LT*17h9e0982d432eaa03eE*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h513b70ca5f546153E*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hc40870dfe4a2b0cdE*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hc8943586973c5c30E*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hde2b35dc831ea545E*
+  .text._ZN103_$LT$futures_util..future..maybe_done..MaybeDone*17h7dfdcfbcf35320b7E*
+  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17h0837c2f7ff221c4eE*
+  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17h6b75e06e3ecb1f75E*
+  .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B*17hea0b7f74982ecb45E*
+  .text._ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C*17h04cf3529610c5c91E*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17h193d9e4a0df006dbE*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17ha45ca4df31227167E*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17hb11b7ce59a9394c2E*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17hfb8c23993bd6cdaaE*
   .text._ZN10serde_core2de9MapAccess10next_entry*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h0c95bd32c0649203E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h2f3dc7f0a3fb6136E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h4914405d291ad342E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h4ea63c472e35596cE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h5c7f06c715237fd9E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h5d005a430a82f049E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h6b8c4322bc96b188E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h6f519431cd42634eE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h7e6318602dad79dbE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h7e64512bb242d949E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h883ff5865ed4d480E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h88584bf1e823a2ddE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h97ddb9c297e133bfE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17ha1a08484c142a4feE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hce4943bb4b3b7728E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hf092b0341145b5ccE*
-  .text._ZN10serde_json2de10from_slice*17hde53a5c6e5d10483E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h07c6df6f34e5f188E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h2704a1024100766eE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h39509ce8942d6e48E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h3d6bbb8bb65a2eb1E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h499e3d1a94ae7fe3E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h572f5f05a412ad66E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h5ed399c5910c56f8E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h6949520c03406326E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h6c27096d9e517a69E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h753da6d532255123E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h7e7356a64f416b42E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hbc1d365ef99744acE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hc371354c38348303E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hc397ab8b3570207cE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17heb2a23b5e1bd51eaE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hed2878b5a76f0688E*
+  .text._ZN10serde_json2de10from_slice*17h1eb54b3524194755E*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$11scan_number*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$12ignore_value*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$12scan_integer*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$16parse_any_number*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$7end_map*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$7end_seq*
-  .text._ZN10serde_json2de8from_str*17h3a20b858bb8af5d3E*
-  .text._ZN10serde_json2de8from_str*17ha2ad46bb259804b8E*
-  .text._ZN10serde_json2de8from_str*17hd3e4d6a461d05bb9E*
+  .text._ZN10serde_json2de8from_str*17h30549713690b7742E*
+  .text._ZN10serde_json2de8from_str*17hbb505344d8d8572cE*
+  .text._ZN10serde_json2de8from_str*17hccd58ff1a3d05b0fE*
   .text._ZN10serde_json3ser27format_escaped_str_contents*
   .text._ZN10serde_json5value2de82_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$serde_json..value..Value$GT$11dese*
-  .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..s*17h4ce86eb1d13a76beE*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17ha732051a1c9a16e0E*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17hcde55fcb5669af66E*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17hd06ffcca1b17fc73E*
+  .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..s*17h1494348ea6a292e3E*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h0fb8d53851a4f73bE*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h70f8b3d775addbfcE*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h75dbd66436b74f9bE*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17hf10d69e6bab38de7E*
   .text._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Itera*
-  .text._ZN119_$LT$tokio_util..sync..cancellation_token..RunUn*17hdc2c6736d8056421E*
+  .text._ZN118_$LT$clap_builder..builder..value_parser..ValueParser$u20$as$u20$core..convert..From$LT$$u5b$P$u3b$$u20$C$u5*
+  .text._ZN119_$LT$tokio_util..sync..cancellation_token..RunUn*17hb4d51985d60939cdE*
   .text._ZN122_$LT$toolspec..serve..mcp..lines..Lines$u20$as$u20$rmcp..transport..Transport$LT$rmcp..service..server..Role*
-  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17he98afcd2458748b0E*
+  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17h0b1b30f13fe0ad02E*
+  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17h648240f67a446b8fE*
+  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17hbff618665e546dadE*
   .text._ZN123_$LT$serde_json..map..Map$LT$alloc..string..String$C$serde_json..value..Value$GT$$u20$as$u20$serde_core..ser*
-  .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$L*17h8e24ac577dec1e6cE*
+  .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$L*17h7b09761deaaa1ff4E*
   .text._ZN12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$12remove_entry*
-  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h32ccc6a25923e7b2E*
-  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h542ef968f3f5cd4dE*
-  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h5dd8cb5cdf459db7E*
-  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h73747bd835c18b7eE*
-  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17he93e163720660f0aE*
-  .text._ZN12clap_builder6derive6Parser5parse*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h036c158a20455b60E*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h03a446ed2db225a6E*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h425e1f91d06a9720E*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h43764c25df9bd656E*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17hc124152aa62bafc5E*
-  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17hf545bb3c3d05b8e2E*
+  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h00575d299c5c5a07E*
+  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h597d7422ced06ee6E*
+  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17h9a3384ae13fa1cb4E*
+  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17ha59bfb0743a8a3e0E*
+  .text._ZN12clap_builder4util9any_value8AnyValue13downcast_in*17hfd2bb8905e76340cE*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h0f1aae48fb461ed4E*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h4ef4146bf76a6685E*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h63fd1c0820b14b4aE*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h64437d5f786a7246E*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17h82dec19986248167E*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatc*17ha05106158103389fE*
   .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatches11remove_many*
   .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatches16try_remove_arg_t*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h0bdd85cbe177546dE*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h1d7af34f8492d908E*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h515b16c7d5ed84c4E*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h97f0cd8a5cfede55E*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17hb1fdad99904ee8c0E*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17hca83566e5d636c6eE*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17hd2fefee74259c01bE*
-  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17hf4eed9fedd349298E*
-  .text._ZN12clap_builder7builder7command7Command16get_matches_from*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h10e1af35c87f4e84E*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h11ccb0f702d294ceE*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h24e75d641fc990bdE*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h306ee9ee866c9e65E*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h3f7b202ae9372763E*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17h45748fdf5516094eE*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17ha74e4362cdaa3842E*
+  .text._ZN12clap_builder7builder3arg3Arg12value_parser*17he5447153431ca492E*
   .text._ZN12clap_builder7builder7command7Command3new*
-  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17h02e65e995d9449d3E*
-  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17h992224340484e299E*
-  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17ha693cc1eeae8c077E*
-  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17hfc2edf94e9138a1bE*
-  .text._ZN12futures_util6stream17futures_unordered27FuturesUn*17h6fd1cd20c59f5617E*
+  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17h5cce4cbb0f1a6852E*
+  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17h7fcc0f2323da3052E*
+  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17hc50e9ad58e2f108fE*
+  .text._ZN12clap_builder7builder9arg_group8ArgGroup4args*17he200e9eb260c1422E*
+  .text._ZN12futures_util6stream17futures_unordered27FuturesUn*17hafd84783b2c8b0e9E*
   .text._ZN12tracing_core10dispatcher8Dispatch3new*
   .text._ZN135_$LT$clap_builder..builder..value_parser..EnumValueParser$LT$E$GT$$u20$as$u20$clap_builder..builder..value_p*
-  .text._ZN136_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$GT$$u20$as$u20$core..iter..traits..collect..FromItera*
-  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17hf65381e15481278fE*
-  .text._ZN137_$LT$alloc..collections..btree..dedup_sorted_iter..DedupSortedIter$LT$K$C$V$C$I$GT$$u20$as$u20$core..iter..t*
-  .text._ZN142_$LT$alloc..vec..Vec$LT$T$C$A1$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$alloc..vec..into_it*
-  .text._ZN143_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$a*17h79a4b4575550fb3cE*
-  .text._ZN175_$LT$serde_json..value..de..$LT$impl$u20$serde_c*17h2010ce2f22f7a588E*
+  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17h0a93e6c57ecc8b46E*
+  .text._ZN143_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$a*17h6642c2383fdc7806E*
+  .text._ZN175_$LT$serde_json..value..de..$LT$impl$u20$serde_c*17h3b9beda5d805c9fcE*
   .text._ZN18tracing_subscriber5layer5Layer14max_level_hint*
   .text._ZN18tracing_subscriber5layer5Layer15with_subscriber*
   .text._ZN18tracing_subscriber5layer5Layer20on_register_dispatch*
   .text._ZN18tracing_subscriber5layer5Layer8on_layer*
   .text._ZN18tracing_subscriber6filter9directive21DirectiveSet$LT$T$GT$3add*
-  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h4b48a3de03f30671E*
-  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h6283025b0aaa221bE*
-  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h728e054f60c76a48E*
-  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17he37b188623f7776aE*
-  .text._ZN3std6thread5local17LocalKey$LT$T$GT$4with*17h67ee2fc1e1578284E*
-  .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt*17hbac8329298f0d839E*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h38ffdd375b1aec0dE*
-  .text._ZN4core3ops8function6FnOnce9call_once*17hb6c8fd9f3a4ebee1E*
+  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h18f796af7078e535E*
+  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17hb94ba47218f2fa76E*
+  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17hbb0510821bee2fe0E*
+  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17hcb2960fa2569b641E*
+  .text._ZN3std6thread5local17LocalKey$LT$T$GT$4with*17hfa9ccb764cd3e158E*
+  .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt*17h9871ff2b778f3c31E*
+  .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..*17ha19a18d650059b1aE*
+  .text._ZN4core3ops8function6FnOnce9call_once*17ha2244227a48bdad1E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17had2ba7d31b9ca6d7E*
   .text._ZN4core3ptr101drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$toolspec..runtime..mount..manifest..Entry$GT$$G*
+  .text._ZN4core3ptr102drop_in_place$LT$indexmap..map..IndexMap$LT$toolspec..runtime..mask..search..Hidden$C$$LP$$RP$$GT$$*
   .text._ZN4core3ptr106drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$*
+  .text._ZN4core3ptr107drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$toolspec..runtime..mask..search..Search$GT$*
   .text._ZN4core3ptr116drop_in_place$LT$alloc..vec..Vec$LT$indexmap..Bucket$LT$alloc..string..String$C$serde_json..value..*
   .text._ZN4core3ptr118drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$alloc..vec..Vec$LT$toolspec..runtime..toolsets.*
   .text._ZN4core3ptr147drop_in_place$LT$$LT$toolspec..serve..mcp..Handler$u20$as$u20$rmcp..handler..server..ServerHandler$*
@@ -629,23 +635,21 @@ SECTIONS {
   .text._ZN4core3ptr208drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$$u5b$futures_util..future..maybe_done..Mayb*
   .text._ZN4core3ptr211drop_in_place$LT$rmcp..handler..server..$LT$impl$u20$rmcp..service..Service$LT$rmcp..service..serve*
   .text._ZN4core3ptr216drop_in_place$LT$rmcp..handler..server..$LT$impl$u20$rmcp..service..Service$LT$rmcp..service..serve*
-  .text._ZN4core3ptr218drop_in_place$LT$alloc..collections..btree..dedup_sorted_iter..DedupSortedIter$LT$$RF$str$C$secrecy*
   .text._ZN4core3ptr221drop_in_place$LT$tokio..sync..mpsc..bounded..Sender$LT$rmcp..model..JsonRpcMessage$LT$rmcp..model..*
   .text._ZN4core3ptr235drop_in_place$LT$rmcp..service..server..serve_server_with_ct$LT$toolspec..serve..mcp..Handler$C$too*
-  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17h31356715c5422f10E*
-  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17h538fcb2eb6622aedE*
-  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17h5775dee2b31ae4c4E*
+  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17h1c4cab24feef4b27E*
+  .text._ZN4core3ptr348drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$tr*
   .text._ZN4core3ptr351drop_in_place$LT$tokio..task..task_local..TaskLocalFuture$LT$core..option..Option$LT$rmcp..model..P*
-  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17h38411f70b51612f4E*
-  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17h9ed370056ec19794E*
-  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17hcf13c111f95887bdE*
+  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17h56fe14653f4f04f6E*
   .text._ZN4core3ptr40drop_in_place$LT$tracing..span..Span$GT$*
+  .text._ZN4core3ptr419drop_in_place$LT$tokio..runtime..task..core..Cell$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$tracing*
   .text._ZN4core3ptr44drop_in_place$LT$rmcp..model..tool..Tool$GT$*
   .text._ZN4core3ptr46drop_in_place$LT$rmcp..model..ServerResult$GT$*
   .text._ZN4core3ptr48drop_in_place$LT$rmcp..model..Implementation$GT$*
   .text._ZN4core3ptr49drop_in_place$LT$rmcp..model..ListToolsResult$GT$*
   .text._ZN4core3ptr50drop_in_place$LT$rmcp..model..InitializeResult$GT$*
   .text._ZN4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$*
+  .text._ZN4core3ptr52drop_in_place$LT$toolspec..runtime..mask..Masker$GT$*
   .text._ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$*
   .text._ZN4core3ptr542drop_in_place$LT$futures_util..future..future..catch_unwind..CatchUnwind$LT$core..panic..unwind_saf*
   .text._ZN4core3ptr54drop_in_place$LT$toolspec..serve..options..Command$GT$*
@@ -657,7 +661,6 @@ SECTIONS {
   .text._ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$rmcp..model..tool..Tool$GT$$GT$*
   .text._ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$*
   .text._ZN4core3ptr76drop_in_place$LT$core..option..Option$LT$rmcp..model..NumberOrString$GT$$GT$*
-  .text._ZN4core3ptr78drop_in_place$LT$$u5b$$LP$$RF$str$C$secrecy..SecretBox$LT$str$GT$$RP$$u5d$$GT$*
   .text._ZN4core3ptr78drop_in_place$LT$clap_builder..builder..value_parser..PossibleValuesParser$GT$*
   .text._ZN4core3ptr81drop_in_place$LT$rmcp..service..Peer$LT$rmcp..service..server..RoleServer$GT$$GT$*
   .text._ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$$LP$$RF$str$C$alloc..string..String$RP$$GT$$GT$*
@@ -673,14 +676,14 @@ SECTIONS {
   .text._ZN4core3ptr97drop_in_place$LT$alloc..vec..Vec$LT$$LP$$RF$str$C$toolspec..runtime..toolsets..Target$RP$$GT$$GT$*
   .text._ZN4core3ptr98drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..parser..matches..matched_arg..MatchedArg$GT$$GT$*
   .text._ZN4core3ptr99drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$clap_builder..util..any_value..AnyValue$GT$$GT$*
-  .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h019bfef2f0dc871cE*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h2a184c8f5a4a2540E*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h5f54859d265001feE*
-  .text._ZN4core4hash11BuildHasher8hash_one*17he6d8bfc4dc152b19E*
-  .text._ZN4core4hash11BuildHasher8hash_one*17he9c13e9648ea9697E*
-  .text._ZN4core5slice4sort6shared9smallsort25insertion_sort_s*17h232e53349180673cE*
-  .text._ZN4core5slice4sort6shared9smallsort25insertion_sort_s*17hb6beff1cba5c9ab4E*
+  .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches*17haa0a5d1d4fb0c225E*
+  .text._ZN4core3str7pattern14TwoWaySearcher4next*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h201a036f45f49790E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h54e3e7031a7db3abE*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h652ecc9c6a3a09f0E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17ha908b3a192d4997cE*
+  .text._ZN4core4hash11BuildHasher8hash_one*17hba30e15bc5064387E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17hfa1724468000cd42E*
   .text._ZN4http6header3map15hash_elem_using*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$11try_reserve*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$15try_reserve_one*
@@ -688,7 +691,7 @@ SECTIONS {
   .text._ZN4rmcp5model12capabilities1_102_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..capabilities..S*
   .text._ZN4rmcp5model12capabilities34ServerCapabilitiesBuilder$LT$S$GT$5build*
   .text._ZN4rmcp5model14Implementation3new*
-  .text._ZN4rmcp5model1_109_$LT$impl$u20$serde_core..ser..Seri*17hb4e72c027fc8432eE*
+  .text._ZN4rmcp5model1_109_$LT$impl$u20$serde_core..ser..Seri*17ha0d9553a8e5e7f0bE*
   .text._ZN4rmcp5model1_82_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..ServerResult$GT$9serialize*
   .text._ZN4rmcp5model1_84_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..Implementation$GT$9serialize*
   .text._ZN4rmcp5model4tool1_80_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..tool..Tool$GT$9serialize*
@@ -698,152 +701,137 @@ SECTIONS {
   .text._ZN4rmcp7handler6server13ServerHandler14on_initialized*
   .text._ZN4rmcp7handler6server21validate_request_meta*
   .text._ZN4rmcp7handler6server95_$LT$impl$u20$rmcp..service..Service$LT$rmcp..service..server..RoleServer$GT$$u20$for$u20*
-  .text._ZN4rmcp7service11serve_inner*17hdf992e9c4d869a2bE*
-  .text._ZN4rmcp7service11serve_inner28_$u7b$$u7b$closure$u7d$*17hcdd7d00ed5875928E*
+  .text._ZN4rmcp7service11serve_inner*17h20f08e2bb5cf82d7E*
+  .text._ZN4rmcp7service11serve_inner28_$u7b$$u7b$closure$u7d$*17h29be39147bcfe6d4E*
   .text._ZN4rmcp7service13Peer$LT$R$GT$13set_peer_info*
   .text._ZN4rmcp7service13Peer$LT$R$GT$3new*
   .text._ZN4rmcp7service13Peer$LT$R$GT$9peer_info*
   .text._ZN4rmcp7service27RunningService$LT$R$C$S$GT$7waiting28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN4rmcp7service6server26serve_server_with_ct_inner28_$u7b$$u7b$closure$u7d$$u7d$*
-  .text._ZN50_$LT$T$u20$as$u20$alloc..string..SpecExtendStr$GT*17he4cd4c085e1fb90cE*
-  .text._ZN5alloc11collections5btree6append178_$LT$impl$u20$al*17h3c7cdfdb640e2d5aE*
-  .text._ZN5alloc11collections5btree6search142_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V*
-  .text._ZN5alloc3str17join_generic_copy*17h94db8f4fc8b5649aE*
-  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice*17h3e9e3cbb06bd9214E*
+  .text._ZN50_$LT$T$u20$as$u20$alloc..string..SpecExtendStr$GT*17h0d96a5439a3cd6f0E*
+  .text._ZN5alloc11collections5btree3map5entry28VacantEntry$LT*17hd1b7c4eb66c84be1E*
+  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..c*17he3d0625d71af5177E*
+  .text._ZN5alloc3str17join_generic_copy*17h08299842f2e09f61E*
+  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice*17h4acced0bbc31b5c3E*
   .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$17extend_from_slice*
-  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$8dedup_by*
-  .text._ZN5alloc3vec16in_place_collect108_$LT$impl$u20$alloc.*17h3fc86899c52f461eE*
-  .text._ZN5alloc3vec16in_place_collect18from_iter_in_place*17h828bd6815f86bb37E*
+  .text._ZN5alloc3vec16in_place_collect108_$LT$impl$u20$alloc.*17h89e8d07cbd1d2521E*
+  .text._ZN5alloc3vec16in_place_collect18from_iter_in_place*17h573743300f27e87bE*
+  .text._ZN5alloc3vec16in_place_collect18from_iter_in_place*17hf27c23828fc16024E*
   .text._ZN5alloc3vec9from_elem*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h1fe6146ba5490c28E*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h7c8a0a8c80edac2eE*
-  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17h0086f703be000bb8E*
-  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17h2346d163878aa1c1E*
-  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17hfea26ea3efde99e6E*
-  .text._ZN5tokio4sync4mpsc4chan7channel*17h05b0b001ee30b343E*
-  .text._ZN5tokio4sync4mpsc4chan7channel*17h8bf4046cd3457cc4E*
-  .text._ZN5tokio4sync4mpsc4chan7channel*17h8ca9974c6b51b33eE*
-  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17h6db02c692a8c219eE*
-  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17hb3c1dc0c8bed4e3aE*
-  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17hf5dfc0dfebfc4791E*
-  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$4push*17h1a5b8457adfeecc0E*
-  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$4push*17h72e83cb442657cceE*
-  .text._ZN5tokio4sync4mpsc7bounded15Sender$LT$T$GT$4send28_$u*17h8712be5e2310ee56E*
+  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17h1717daa2b4114867E*
+  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17h3c9c24edc0eaf126E*
+  .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*17hcf357ac4d9f67dfeE*
+  .text._ZN5tokio4sync4mpsc4chan7channel*17h7123eab0754482c0E*
+  .text._ZN5tokio4sync4mpsc4chan7channel*17ha6d44bc88d3c0aedE*
+  .text._ZN5tokio4sync4mpsc4chan7channel*17hf70d2a5c4ba3cc06E*
+  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17h56aea2273d5a1d1dE*
+  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17h8731e0d35be4cc0dE*
+  .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17he4b41455abf2d218E*
+  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$4push*17h0cf9bb386c10bf84E*
+  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$4push*17h5a033070db57862fE*
+  .text._ZN5tokio4sync4mpsc7bounded15Sender$LT$T$GT$4send28_$u*17hb577d3921afa6ab0E*
   .text._ZN5tokio4sync4mpsc9unbounded26UnboundedReceiver$LT$T$GT$8try_recv*
-  .text._ZN5tokio4task5spawn5spawn*17h0bb21b414cdb72b8E*
-  .text._ZN5tokio4task5spawn5spawn*17h4942f4640c4df895E*
-  .text._ZN5tokio4task5spawn5spawn*17h5abc3f42ed704781E*
-  .text._ZN5tokio4task5spawn5spawn*17h6d98b75e980dca3cE*
-  .text._ZN5tokio4task5spawn5spawn*17h73a0f7f8c695de9aE*
-  .text._ZN5tokio4task5spawn5spawn*17ha293d4b8ba5a0658E*
+  .text._ZN5tokio4task5spawn5spawn*17h2316daa4ec781b32E*
+  .text._ZN5tokio4task5spawn5spawn*17h64f5bafff33da7e7E*
+  .text._ZN5tokio4task5spawn5spawn*17h76b67ee45c405c8aE*
+  .text._ZN5tokio4task5spawn5spawn*17hb7b853b2e1815769E*
+  .text._ZN5tokio4task5spawn5spawn*17hbccaaca71aee605fE*
+  .text._ZN5tokio4task5spawn5spawn*17hd4eaf3b205f35432E*
   .text._ZN5tokio4task8join_set16JoinSet$LT$T$GT$14poll_join_next*
   .text._ZN5tokio4task8join_set16JoinSet$LT$T$GT$6insert*
   .text._ZN5tokio4util12sharded_list19ShardGuard$LT$L$GT$4push*
-  .text._ZN5tokio4util17idle_notified_set16drop_entry_waker*
   .text._ZN5tokio4util17idle_notified_set17clone_entry_waker*
-  .text._ZN5tokio4util17idle_notified_set17wake_entry_by_ref*
-  .text._ZN5tokio4util17idle_notified_set18ListEntry$LT$T$GT$11wake_by_ref*
   .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$11insert_idle*
   .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$12pop_notified*
-  .text._ZN5tokio4util17idle_notified_set29EntryInOneOfTheLists$LT$T$GT$6remove*
-  .text._ZN5tokio7runtime4task3raw15try_read_output*17h75371f4144fc8f1cE*
-  .text._ZN5tokio7runtime4task3raw15try_read_output*17hdb301900decd5b58E*
-  .text._ZN5tokio7runtime4task3raw17drop_abort_handle*17h3cb4a3c39c8c0bcaE*
-  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*17ha845a6fc984cb3e9E*
-  .text._ZN5tokio7runtime4task3raw4poll*17h35d6c783cf4eb432E*
-  .text._ZN5tokio7runtime4task3raw4poll*17h3e080a8c132215e1E*
-  .text._ZN5tokio7runtime4task3raw4poll*17h76987599385d088bE*
-  .text._ZN5tokio7runtime4task3raw4poll*17had52c1bb0a1befc5E*
-  .text._ZN5tokio7runtime4task3raw4poll*17hc8492bc617ec7085E*
-  .text._ZN5tokio7runtime4task3raw4poll*17hf3ab0664707f6f55E*
-  .text._ZN5tokio7runtime4task3raw7dealloc*17h9986365c67f85dcbE*
+  .text._ZN5tokio7runtime4task3raw15try_read_output*17h227552b8b33c28f1E*
+  .text._ZN5tokio7runtime4task3raw17drop_abort_handle*17h7427bf731d599d74E*
+  .text._ZN5tokio7runtime4task3raw4poll*17h0d651ce702a2c9c0E*
+  .text._ZN5tokio7runtime4task3raw4poll*17h4263007d2b04586bE*
+  .text._ZN5tokio7runtime4task3raw4poll*17h69040d6aa7f0c7d7E*
+  .text._ZN5tokio7runtime4task3raw4poll*17hba67f5a55a505136E*
+  .text._ZN5tokio7runtime4task3raw4poll*17he979ff1d951fff73E*
   .text._ZN5tokio7runtime4task3raw8schedule*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h02b178483a46414dE*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h2939f6aa747e678cE*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h546e500c35bdacd0E*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h884ce2a172f87ad7E*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hc0957293d8b5e3e9E*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hf731128125042d9eE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h13bee6d17c5f8f0fE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h51631707134fe0bdE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h69293a9efb23157fE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h8671500203c3146cE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h8a39145481f9c1a9E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h9eba4ecd43916af0E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h19a5350fc06bc430E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h93ca199f85f498a7E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17he26c81308713117cE*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h05db550c148f52bfE*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h0d1c925a5db02915E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h328e2fdb163bc691E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h34e4a0d767f9aeb2E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h6e7b23357996b741E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hc6941b0bc53742daE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h2796c45fab4944e1E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h31d666cc734c198aE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h4046a1b12a4d6d52E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h530a0485b038096aE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17hd49d852b5f934835E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h212fe6e6c83475a2E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h899bfbf60d765ce0E*
   .text._ZN5tokio7runtime4task4list19OwnedTasks$LT$S$GT$10bind_inner*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h7f3e41a1b333f3e7E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h95c3c3353286aaf2E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21*17hd475d80545eaa5a7E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h11291ba35b1c70abE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h18757be37ae90f38E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h242e17b89972bafeE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h675151556f93ee84E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h863ac19b639e22aeE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hedf2f8ae2cde5a74E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h2808b75bc0f1b377E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h324f3c008510c24bE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17hcc4fd8038ce01f14E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h6d52fca5bbeda1d2E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h3ba7b85fe5f9628dE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h8531095c672c671bE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hb9dff933c22ce7a9E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hd11e154e50ba53f7E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hd924b7fab062fcd8E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17hb6f885a8f7ddffebE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17hcf7a57e58e09cf3fE*
   .text._ZN5tokio7runtime7context6scoped15Scoped$LT$T$GT$3set*
   .text._ZN5tokio7runtime7context7runtime13enter_runtime*
   .text._ZN5tokio7runtime7runtime7Runtime8block_on*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h1a40682c1070e720E*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h42a24487e582d396E*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h8abcda7d2d65e7d9E*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hb292476cc3ba069cE*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hcec1dd4f51dacbbbE*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hf93bace2f9f2a448E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h2d11ddabb5529484E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h5590019a2e5bbd78E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h86e0ee42c7e36000E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hb61077e3b86dde1bE*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17he0163a646ddc0e87E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hf0511bea72b02339E*
   .text._ZN5tokio7runtime9scheduler14current_thread7Context5enter*
   .text._ZN5tokio7runtime9scheduler14current_thread9CoreGuard8block_on*
   .text._ZN66_$LT$alloc..borrow..Cow$LT$B$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN66_$LT$rmcp..model..Implementation$u20$as$u20$core..clone..Clone$GT$5clone*
-  .text._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..d*17h6c38bba322f5e0beE*
+  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17h0b46e6e952f70393E*
+  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17h1cc9ab4fcd85d177E*
+  .text._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..d*17hf41e9a2ade7963aaE*
   .text._ZN70_$LT$serde_json..read..SliceRead$u20$as$u20$serde_json..read..Read$GT$17end_raw_buffering*
   .text._ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write*
-  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17he970202a28432361E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h0b83b9f887a644ccE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h14c496c31326bf32E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h1ad3ff5416a0a152E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h227d98a46e6e14faE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h24e0fe2bf961e2f6E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h423873db43dcafb1E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h47b8416dab24526fE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h54b8501d09aeedeeE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h85e29ccb56daba6aE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h8d07ca32c998eb98E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h9bc7ed1cc44446efE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hb32ebfa765d9f2c2E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hb6c57ffca41274caE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hc00076b4aa7e68caE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hc3a11e5e61b9ee6eE*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hc84be5cad9fe3ea7E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hece2ef3942510c31E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hfc95ca81a511be94E*
-  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hff53d528d30ca345E*
+  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17h7d7290e301f21bc1E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h074008f53198a5aaE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h1da8650ca9ccd115E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h2c56974985f940d1E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h37af6f4fe7191b4dE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h43535879a19c866cE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h4b8a49d005b21ac7E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h55fabd9113dbe18fE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h74c62fe98cd481ccE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h8988f2533b32134bE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h8a1b6eb129408be4E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h8a4620797d5d9ec8E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h8a87b3410cb697b7E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17h9c7658daa685135bE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hb192da3aaff64e03E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hb6ff7ad83ca20d7cE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hbccf90220c29afb5E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hd52d6eb13971fe37E*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hdd0abea2de66445fE*
+  .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_pa*17hf69953d817d2bc02E*
   .text._ZN73_$LT$indexmap..inner..Core$LT$K$C$V$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN74_$LT$rmcp..model..NumberOrString$u20$as$u20$serde_core..ser..Serialize$GT$9serialize*
-  .text._ZN75_$LT$$u5b$T$u5d$$u20$as$u20$alloc..slice..SpecCloneIntoVec$LT$T$C$A$GT$$GT$10clone_into*
-  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h22a2fb1a2f91bcefE*
-  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h910f9648d5e3cbefE*
-  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17ha1ef8ee82be515c2E*
-  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17hc403f4351451da09E*
-  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17hd4c12f7615f0c114E*
+  .text._ZN75_$LT$$u5b$T$u5d$$u20$as$u20$alloc..slice..SpecClo*17h27bab8649cbc5355E*
+  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h1c9ffe066209db3aE*
+  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h1deb2ab70c95d5daE*
+  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h272585512bb07d28E*
+  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h3f27a790a805ffcdE*
+  .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_pa*17h493ec50926edc829E*
   .text._ZN75_$LT$rmcp..model..InitializeRequestParams$u20$as$u20$core..clone..Clone$GT$5clone*
-  .text._ZN75_$LT$rmcp..model..NumberOrString$u20$as$u20$serde*17h3fd90b0c94dd0813E*
+  .text._ZN75_$LT$rmcp..model..NumberOrString$u20$as$u20$serde*17hd6557e9d23d1c5f4E*
   .text._ZN76_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$10clone_from*
-  .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serd*17h198d4774441e2aceE*
+  .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serd*17h19355d62b566f93bE*
   .text._ZN76_$LT$toolspec..serve..options..Cli$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN76_$LT$toolspec..serve..web..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN77_$LT$toolspec..serve..http..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN79_$LT$tokio..sync..rwlock..RwLock$LT$T$GT$$u20$as$u20$core..default..Default$GT$7default*
   .text._ZN79_$LT$toolspec..serve..options..Limits$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
-  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h28238b61df80ee19E*
-  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h86d7fec8b7320b35E*
-  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17hab7316f576ae697eE*
-  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17h612c3e6ca52ce826E*
-  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17hfd2bc6826a7b7f88E*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h13b0b89537483a00E*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17hba13f28536476329E*
+  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17h2dcb4f7b46cb70c6E*
+  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17h9ccfdd7a65f7076eE*
   .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u20$serde_core..de..MapAccess$GT$13next_key_seed12has_next_key*
   .text._ZN80_$LT$serde_json..de..SeqAccess$LT$R$GT$$u20$as$u20$serde_core..de..SeqAccess$GT$17next_element_seed16has_next*
   .text._ZN80_$LT$toolspec..serve..console..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
@@ -856,22 +844,29 @@ SECTIONS {
   .text._ZN86_$LT$toolspec..serve..options..Command$u20$as$u20$clap_builder..derive..Subcommand$GT$14has_subcommand*
   .text._ZN86_$LT$toolspec..serve..options..Command$u20$as$u20$clap_builder..derive..Subcommand$GT$19augment_subcommands*
   .text._ZN86_$LT$toolspec..serve..web..Options$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut*
-  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17h8cbb2a89334bf519E*
-  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17hacacc4f48520d332E*
+  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17h28eb2ae525d12878E*
+  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17ha2596a851acdcce8E*
   .text._ZN87_$LT$toolspec..serve..commands..pick..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN87_$LT$toolspec..serve..http..Options$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut*
   .text._ZN88_$LT$toolspec..serve..commands..audit..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN89_$LT$toolspec..serve..options..Limits$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_m*
   .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$10push_entry*
-  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h3fad8f2ea62884dfE*
-  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h8e690375b67f633bE*
-  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve*17h72eecfe17d5e2a28E*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h720f229c336efcf9E*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h941f20f56490fc09E*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17hba800b03edcfbcd2E*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve*17h09b74ed5390269c3E*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve*17h4881d8b5e6165e8fE*
+  .text._ZN8toolspec5serve10unexpanded16remove_variables*
+  .text._ZN8toolspec5serve10unexpanded7Removed11find_faults*
+  .text._ZN8toolspec5serve10unexpanded7Removed5check*
   .text._ZN8toolspec5serve12interruption*
   .text._ZN8toolspec5serve14stop_on_signal*
   .text._ZN8toolspec5serve3mcp5lines5Lines3new*
   .text._ZN8toolspec5serve3mcp5lines5Lines5queue*
   .text._ZN8toolspec5serve3mcp5parse7message*
+  .text._ZN8toolspec5serve3mcp5serve28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN8toolspec5serve3mcp5stdio5input*
+  .text._ZN8toolspec5serve3mcp5stdio6Stream2of*
   .text._ZN8toolspec5serve3mcp5stdio6output*
   .text._ZN8toolspec5serve3mcp8to_bytes*
   .text._ZN8toolspec5serve3run28_$u7b$$u7b$closure$u7d$$u7d$*
@@ -881,10 +876,9 @@ SECTIONS {
   .text._ZN8toolspec5serve5setup6server28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN8toolspec5serve7options6switch*
   .text._ZN8toolspec5serve7options7seconds*
-  .text._ZN8toolspec7runtime4json7to_text*17h0b99025d7e03a1ddE*
-  .text._ZN8toolspec7runtime4mask6Masker3add*17h30151670646cef42E*
-  .text._ZN8toolspec7runtime4mask6Masker3add*17hae149933055ef990E*
-  .text._ZN8toolspec7runtime4mask6Masker6extend*
+  .text._ZN8toolspec7runtime4mask6Masker10search_for*
+  .text._ZN8toolspec7runtime4mask6Masker3add*17h096bd048bcce2b05E*
+  .text._ZN8toolspec7runtime4mask6Masker3add*17hc78e33fc3d31e8f4E*
   .text._ZN8toolspec7runtime4text7excerpt*
   .text._ZN8toolspec7runtime4text8one_line*
   .text._ZN8toolspec7runtime4text9printable*
@@ -894,9 +888,11 @@ SECTIONS {
   .text._ZN8toolspec7runtime6server6Server12local_caller*
   .text._ZN8toolspec7runtime6server6Server3new*
   .text._ZN8toolspec7runtime7backend7Backend3new*
+  .text._ZN8toolspec7runtime7backend7Secrets7refresh*
   .text._ZN8toolspec7runtime7backend7address11checked_url*
   .text._ZN8toolspec7runtime7backend7address11is_loopback*
   .text._ZN8toolspec7runtime7backend7address7BaseUrl5parse*
+  .text._ZN8toolspec7runtime7backend8settings10unexpanded*
   .text._ZN8toolspec7runtime7backend8settings8Settings11credentials*
   .text._ZN8toolspec7runtime7backend8settings8Settings4read*
   .text._ZN8toolspec7runtime7backend8settings8Settings7secrets*
@@ -913,58 +909,56 @@ SECTIONS {
   .text._ZN90_$LT$toolspec..serve..commands..approve..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args*
   .text._ZN90_$LT$toolspec..serve..options..Command$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_*
   .text._ZN90_$LT$toolspec..serve..options..Options$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h049bf55cdc56755cE*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17hb8dd51c702821c2eE*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h1ad141e5a10aeb61E*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h32056425b500da28E*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h544ac5805aadfad9E*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h85a6292bef0eb379E*
+  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h4a685d0dc0214189E*
+  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h5a6f9745ad315c15E*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h70332352a1748b3aE*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h91494aba7362992fE*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h9d965dde368c9596E*
+  .text._ZN93_$LT$clap_builder..parser..matches..arg_matches..ArgMatches$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN94_$LT$tokio..io..util..write_all..WriteAll$LT$W$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
-  .text._ZN95_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..FromIterator$LT$char$GT$$GT$9from_iter*
-  .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$*17h0ad2f07fde35df3eE*
-  .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$*17he37808f85d7d7b95E*
-  .text._ZN97_$LT$futures_util..future..join_all..JoinAll$LT$F*17hc00a40c17b681562E*
-  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h9f3c994436c22ea2E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h21d4d2c8c33409a9E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h5fab86358c4a07b2E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h6d555704de548c1bE*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h833a2531ab9a3506E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h9f9df050f3016c94E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hc1fb013d523add89E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hcacedff0143b4cd7E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hd8108e1db37edba7E*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hffed97168cd10bd1E*
-  .text._ZN98_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$RF$str$GT$$GT$9from_iter*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h05b7399b31234d42E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h24f35675eead3b34E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h2bcbdd199479eff5E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h317318e9d9edbefcE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h3352d9ce23618aa6E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h340d576ed9b8601bE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h3ba967cb852321fbE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h49a66fc6f6698abdE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h4a33c6b37526cceaE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h898059726c57c811E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17haa715f12a319824bE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17he32a4ae20bbf19f1E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17heeead923bf70167bE*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h0afcd217f52373b1E*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h484506147865c645E*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h9417462c079c930aE*
-  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17ha661c0126c2dbc36E*
+  .text._ZN95_$LT$alloc..string..String$u20$as$u20$core..iter.*17haf0cffcd44501075E*
+  .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$*17h8774148f637e740aE*
+  .text._ZN97_$LT$futures_util..future..join_all..JoinAll$LT$F*17h814550905762fb1bE*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h2aead9db02e29b5dE*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h432fcbf27fe6a8e8E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h4ae62afcc4081a2aE*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h5fa92a8d6cf58214E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h6fe0d95d4adb3d28E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h8ce0e3e4232012fcE*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17ha2bb530cb3520af3E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hb4ed496e0206b6d6E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hf4ec42c411b40e96E*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hffb4a7bd2165de0aE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h007745ff2fe28e8cE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h18833c9ebe386347E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h3ba1239291ed9c8cE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h48a096d837c0b8daE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h48d06c5e00a71528E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h7b9d2ea1c0d10d0cE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h7bca49e48c6b6c77E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h9d8b7b3e5bd265bbE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17ha3cfffc08df10ae5E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17heb1cb73c6142726bE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hf2925159302293f2E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h2718a07569164047E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h53645dc3daad9151E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h8e374e346e2c841fE*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h2fd83f08c4156500E*
   .text._ZN9hashbrown3raw13RawTableInner22fallible_with_capacity*
-  .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$12remove_entry*17h6fbbbda012459242E*
+  .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$12remove_entry*17h7c57fe90562a26c5E*
   .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$16with_capacity_in*
-  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17h4d2413c9bc8f85b3E*
-  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17he607d1fb732a0c23E*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h0418ab52b2ea27abE*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h22a904d22885b8bbE*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h2ed3b35b38faed53E*
+  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17h247b81c04980160fE*
+  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17h49859b116d7ec3e0E*
+  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17h59c987ba049213dfE*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h04b5931116a05c03E*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h2aa2fe2992d07740E*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h3391edbf80e636dfE*
   .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
   .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h76d5f31f8bdc0091E*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h9d8b00dc67106566E*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17hd9bdad0fd42fd976E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h1e1db8c2398428b6E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h46dec87334ed9535E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h7b8f9184505ce25bE*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17he9978005af86705cE*
 )
 *libtower_http-*.rlib:*(
   .text._RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
@@ -989,6 +983,7 @@ SECTIONS {
   .text._ZN104_$LT$tracing_subscriber..registry..sharded..Registry$u20$as$u20$tracing_core..subscriber..Subscriber$GT$12cu*
   .text._ZN12sharded_slab5shard18Array$LT$T$C$C$GT$3new*
   .text._ZN18tracing_subscriber8registry*
+  .text._ZN89_$LT$tracing_subscriber..filter..directive..StaticDirective$u20$as$u20$core..cmp..Ord$GT$3cmp*
   .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h27b38373224ec7bbE*
   .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
 )
@@ -1028,27 +1023,27 @@ SECTIONS {
 *libwhoami-*.rlib:*(
   .text._RNvXsZ_Nt*5alloc6stringNtB5_6StringNtNt*4core3fmt5Write9write_str*
 )
-*libcore-*.rlib:*(
-  .text._RNvMsu_NtNt*4core3str7patternNtB5_11StrSearcher3new*
+*liballoc-*.rlib:*(
+  .text.unlikely._RNvMs3_Nt*5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_*
 )
 *librmcp-*.rlib:*(
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h13c0f421642c4209E*
-  .text._ZN10serde_json5value2de87_$LT$impl$u20$serde_core..de*17h185cd08afb16fb58E*
-  .text._ZN10serde_json5value2de87_$LT$impl$u20$serde_core..de*17h1d44dddb8958c938E*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h3cc923608896a2e0E*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h48632426fa6ebacaE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h5e64977b3d64ba72E*
+  .text._ZN10serde_json5value2de87_$LT$impl$u20$serde_core..de*17hea7bb85ef375c0a4E*
+  .text._ZN10serde_json5value2de87_$LT$impl$u20$serde_core..de*17hfe5a01a42e01c2aaE*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h5ef73f144b302b69E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h7026173074601b2bE*
   .text._ZN4rmcp5model14DiscoverResult16from_server_info*
   .text._ZN4rmcp5model1_84_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..Implementation$GT$9serialize*
   .text._ZN4rmcp5model23set_server_info_on_meta*
   .text._ZN4rmcp5model4meta17RequestMetaObject21missing_required_keys*
   .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClone$GT$6as_any*
-  .text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17h94cdee5ece63c304E*
+  .text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17hf0be1b2693defdc4E*
   .text._ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write*
   .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
-  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h77fc7f315188da55E*
+  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h0a5c9f375a6ad2daE*
   .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*
   .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserializ*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h6819702a96715b4aE*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h408d36dd5f65e77bE*
   .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
 )
 *libserde-*.rlib:*(
@@ -1062,34 +1057,42 @@ SECTIONS {
   .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$u20$serde_core..ser..SerializeStruct$GT$3end*
   .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$16with_capacity_in*
 )
+*libtokio-*.rlib:*(
+  .text._ZN5tokio7runtime4task3raw7RawTask21drop_join_handle_slow*
+  .text._ZN5tokio7runtime4task3raw7RawTask7dealloc*
+  .text._ZN5tokio7runtime4task5state5State33transition_to_join_handle_dropped*
+  .text._ZN5tokio7runtime4task7harness9wake_join*
+)
 *libtoolspec-*.rlib:*(
   .text._ZN100_$LT$rmcp..model..JsonRpcMessage$LT$Req$C$Resp$C$Noti$GT$$u20$as$u20$serde_core..de..Deserialize$GT$11deseri*
   .text._ZN102_$LT$serde..private..de..content..MapRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..MapAccess$GT$15next*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h00e3f4287013ae0cE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h0382895adec86f60E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h12a0dfb626c14d7eE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h32fbbe16118ee43bE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h45bf903d43d0ab3cE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h62b5fe15631512b0E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h78a2f8b6d510c6b6E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17ha8db5ff36e3704d2E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17haf645208bf06d1edE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hde65829ad0bdb277E*
-  .text._ZN10serde_core2de12Deserializer24__deserialize_conten*17h9eab76bc8e61a440E*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17he24e5939544bc161E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h34c472788ee348b3E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h382bc64800e8ae78E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h45cfa6b4ff87915fE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h4ca23b4ee4946b14E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h6edf8ad838a889aaE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hd72e897cdbe286cdE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17he8b0fadb3249889dE*
-  .text._ZN10serde_json2de10from_slice*17h02a4a00f672c1d19E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h01e93253a19f6e7cE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h2dde2a98e4c58109E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h5e38cce554275ec5E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h6a967fa8e25c65e7E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h90a7c34d7399c3faE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h915f643fc090a3b7E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h948b358561cb677eE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hae4c86828481ef61E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17he6914de6a50e0fc1E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hf662673457c1ace0E*
+  .text._ZN10serde_core2de12Deserializer24__deserialize_conten*17h1649c3c82c612556E*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17h8dacf97ddf49d14bE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h0dea8af24a755c9fE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h73f63484e6cbd00aE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h78c4dd236391c880E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h980f88d9806bd0fbE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17ha6699b380f0a7aeaE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17ha7e7b7ae522d1d1aE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hb53632f3bd5bbc91E*
+  .text._ZN10serde_json2de10from_slice*17h7a2b7598565c9fa4E*
   .text._ZN150_$LT$$LT$rmcp..model..JsonRpcMessageShape$u20$as$u20$serde_core..de..Deserialize$GT$..deserialize..ShapeVisi*
-  .text._ZN175_$LT$serde_json..value..de..$LT$impl$u20$serde_c*17hb205d0139e1fe494E*
-  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17hecb1a2a438f8cdd2E*
+  .text._ZN175_$LT$serde_json..value..de..$LT$impl$u20$serde_c*17h7209c948c9094671E*
+  .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*17h3877f8cb704aa407E*
   .text._ZN4core3ptr102drop_in_place$LT$core..result..Result$LT$rmcp..model..ClientRequest$C$serde_json..error..Error$GT$$*
   .text._ZN4core3ptr129drop_in_place$LT$alloc..vec..Vec$LT$$LP$serde_core..private..content..Content$C$serde_core..private*
+  .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..*17hd29fd485b8ec2761E*
+  .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..*17h1805c95ac1a22c87E*
   .text._ZN4core3ptr45drop_in_place$LT$serde_json..value..Value$GT$*
   .text._ZN4core3ptr48drop_in_place$LT$rmcp..model..DiscoverResult$GT$*
   .text._ZN4core3ptr50drop_in_place$LT$rmcp..model..meta..MetaObject$GT$*
@@ -1097,34 +1100,102 @@ SECTIONS {
   .text._ZN4rmcp5model10serde_impl20extensions_with_meta*
   .text._ZN4rmcp5model1_80_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..CacheScope$GT$9serialize*
   .text._ZN4rmcp5model1_84_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..ClientRequest$GT$11deserializ*
-  .text._ZN4rmcp5model4meta1_86_$LT$impl$u20$serde_core..ser..*17hd5e122fecdd0b442E*
-  .text._ZN4rmcp5model9extension10Extensions6insert*17h56ee03577c389ea8E*
+  .text._ZN4rmcp5model4meta1_86_$LT$impl$u20$serde_core..ser..*17h410631d77d63a4aaE*
+  .text._ZN4rmcp5model9extension10Extensions6insert*17hb4627e2cb14ff7a0E*
   .text._ZN4rmcp7handler6server13ServerHandler8discover*
-  .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClon*17h6553a9c610c45de5E*
-  .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClon*17h9c2069ad69fbfe9dE*
-  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h28628aa4a2b5c32dE*
-  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h5d485d7552511e66E*
-  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h7a94cc2b905071c6E*
-  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h973e6a1a862ca7c7E*
-  .text._ZN75_$LT$rmcp..model..NumberOrString$u20$as$u20$serde*17hd97e9c775e2d3d0fE*
+  .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClon*17h488bfd88cec333a4E*
+  .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClon*17hc00232d6bf441a36E*
+  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17h11659e3375c75afdE*
+  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17hb4f876a5b9db201fE*
+  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17he0828c708fff9751E*
+  .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..Map*17hf2941cc003d8d3e8E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h95cc0354c7c0a53bE*
+  .text._ZN5tokio4util17idle_notified_set16drop_entry_waker*
+  .text._ZN5tokio4util17idle_notified_set17wake_entry_by_ref*
+  .text._ZN5tokio4util17idle_notified_set18ListEntry$LT$T$GT$11wake_by_ref*
+  .text._ZN5tokio4util17idle_notified_set29EntryInOneOfTheLists$LT$T$GT$6remove*
+  .text._ZN5tokio7runtime4task3raw15try_read_output*17h9045aeb33be5fd5bE*
+  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*17hc228c798b3725f90E*
+  .text._ZN5tokio7runtime4task3raw4poll*17h4c2b871bb3de1f81E*
+  .text._ZN5tokio7runtime4task3raw7dealloc*17hede630fc7838deffE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17hd4063b14cad9d450E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h3a92088972adb51dE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h73278eea0c539dedE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21*17hc88bc0f1fb4145a3E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h6141938246c975ebE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h804155674514c38aE*
+  .text._ZN75_$LT$rmcp..model..NumberOrString$u20$as$u20$serde*17h3fbd7b0055a2a52fE*
   .text._ZN78_$LT$rmcp..model..JsonRpcVersion2_0$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN78_$LT$rmcp..model..PingRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
-  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17hc5cf63fdce3c429dE*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h680ed0410c8078acE*
+  .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u2*17h15d61f8799153bbdE*
   .text._ZN80_$LT$serde_json..value..de..KeyClassifier$u20$as$u20$serde_core..de..Visitor$GT$9visit_str*
   .text._ZN82_$LT$rmcp..model..DiscoverRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN83_$LT$rmcp..model..InitializeResultMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
-  .text._ZN87_$LT$serde..private..de..content..ContentVisitor$*17h19d76f66f2f6241eE*
-  .text._ZN87_$LT$serde..private..de..content..ContentVisitor$*17h57b8b7df4fd3bdc8E*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h907d68483acbb305E*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17hed97770a152acc46E*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17hf643921a79ba5567E*
-  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h7aeb57a2247782f2E*
-  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h9a87dded54e96416E*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17hf924d827dfa91c69E*
-  .text.unlikely._ZN66_$LT$serde_json..error..Error$u20$as$u20*17h107423692242d619E*
+  .text._ZN87_$LT$serde..private..de..content..ContentVisitor$*17h2502a4a062f1b5deE*
+  .text._ZN87_$LT$serde..private..de..content..ContentVisitor$*17h3c4e8d7736c562fbE*
+  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h5382acff07e4124fE*
+  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h5cb55fc50c2c6bdeE*
+  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17hca1cf512feebcdc4E*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17hf22c7d2cdfdf2bdaE*
+  .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$*17h1e1535b943996219E*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h7f51fd5fe4b03dceE*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17hdae96b8ddf97ca73E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h61f9db5ad4914c16E*
+  .text.unlikely._ZN66_$LT$serde_json..error..Error$u20$as$u20*17hb9262b1975b4d63cE*
 )
 *libaho_corasick-*.rlib:*(
-  .text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl*
+  .text._RNvNtNtNt*4core9core_arch3x863avx18__mm256_loadu_si256*
+  .text._ZN12aho_corasick11ahocorasick28enforce_anchored_consistency*
+  .text._ZN12aho_corasick3nfa13noncontiguous3NFA11alloc_state*
+  .text._ZN12aho_corasick3nfa13noncontiguous3NFA12copy_matches*
+  .text._ZN12aho_corasick3nfa13noncontiguous3NFA14add_transition*
+  .text._ZN12aho_corasick3nfa13noncontiguous3NFA15init_full_state*
+  .text._ZN12aho_corasick3nfa13noncontiguous3NFA9add_match*
+  .text._ZN12aho_corasick3nfa13noncontiguous8Compiler19add_dead_state_loop*
+  .text._ZN12aho_corasick3nfa13noncontiguous8Compiler24fill_failure_transitions*
+  .text._ZN12aho_corasick3nfa13noncontiguous8Compiler24set_anchored_start_state*
+  .text._ZN12aho_corasick3nfa13noncontiguous8Compiler27init_unanchored_start_state*
+  .text._ZN12aho_corasick3nfa13noncontiguous8Compiler31add_unanchored_start_state_loop*
+  .text._ZN12aho_corasick3nfa13noncontiguous8Compiler35close_start_state_loop_for_leftmost*
+  .text._ZN12aho_corasick3nfa13noncontiguous8Compiler3new*
+  .text._ZN12aho_corasick3nfa13noncontiguous8Compiler7densify*
+  .text._ZN12aho_corasick3nfa13noncontiguous8Compiler7shuffle*
+  .text._ZN12aho_corasick4util8alphabet12ByteClassSet12byte_classes*
+  .text._ZN12aho_corasick4util8remapper8Remapper4swap*
+  .text._ZN12aho_corasick4util8remapper8Remapper5remap*
+  .text._ZN12aho_corasick4util9prefilter7Builder3add*
+  .text._ZN12aho_corasick4util9prefilter7Builder3new*
+  .text._ZN12aho_corasick4util9prefilter7Builder5build*
+  .text._ZN12aho_corasick6packed3api7Builder3add*
+  .text._ZN12aho_corasick6packed3api7Builder5build*
+  .text._ZN12aho_corasick6packed5teddy7builder6x86_6423SlimAVX2$LT$4_usize$GT$13new_unchecked*
+  .text._ZN12aho_corasick6packed5teddy7builder6x86_6423SlimAVX2$LT$4_usize$GT$3new*
+  .text._ZN12aho_corasick6packed5teddy7builder7Builder5build*
+  .text._ZN12aho_corasick6packed5teddy7generic14Teddy$LT$_$GT$3new*
+  .text._ZN12aho_corasick6packed7pattern8Patterns3add*
+  .text._ZN12aho_corasick6packed9rabinkarp9RabinKarp3new*
+  .text._ZN12aho_corasick6packed9rabinkarp9RabinKarp7find_at*
+  .text._ZN12aho_corasick9automaton12try_find_fwd*17h19e658d5139628abE*
+  .text._ZN137_$LT$aho_corasick..packed..teddy..builder..x86_64..SlimAVX2$LT$4_usize$GT$$u20$as$u20$aho_corasick..packed..*
+  .text._ZN4core5array40_$LT$impl$u20$$u5b$T$u3b$$u20$N$u5d$$GT$7try_map*
+  .text._ZN4core5slice4sort6shared9smallsort11insert_tail*
+  .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6insert*
+  .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next*
+  .text._ZN5alloc11collections5btree3map5entry28VacantEntry$LT$K$C$V$C$A$GT$12insert_entry*
+  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btre*
+  .text._ZN5alloc11collections9vec_deque21VecDeque$LT$T$C$A$GT$4grow*
+  .text._ZN62_$LT$T$u20$as$u20$alloc..vec..spec_from_elem..SpecFromElem$GT$9from_elem*
+  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
+  .text._ZN98_$LT$aho_corasick..nfa..noncontiguous..NFA$u20$as$u20$aho_corasick..util..remapper..Remappable$GT$5remap*
+  .text._ZN99_$LT$aho_corasick..util..prefilter..Packed$u20$as$u20$aho_corasick..util..prefilter..PrefilterI$GT$7find_in*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h05d76846ae3798b5E*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h2fa803728990e07eE*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h3749fd09a2b00ab2E*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h6ed747bbe6cd958fE*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17ha640b6508c6e5284E*
+  .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
+  .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle*
 )
 *liballoc-*.rlib:*(
   .text._RNvXsD_Nt*5alloc3vecINtB5_3VechEINtNt*4core7convert4FromReE4from*
@@ -1141,6 +1212,10 @@ SECTIONS {
 *libaxum_core-*.rlib:*(
   .text._ZN5bytes5bytes11static_drop*
   .text._ZN5bytes5bytes12static_clone*
+)
+*libbase64-*.rlib:*(
+  .text._ZN6base646engine15general_purpose18encode_scalar_tail*
+  .text._ZN90_$LT$base64..engine..general_purpose..GeneralPurpose$u20$as$u20$base64..engine..Engine$GT$15internal_encode*
 )
 *libbytes-*.rlib:*(
   .text._ZN5bytes5bytes11shared_drop*
@@ -1265,6 +1340,8 @@ SECTIONS {
   .text._ZN85_$LT$hyper..proto..h1..role..Client$u20$as$u20$hyper..proto..h1..Http1Transaction$GT$5parse*
   .text._ZN85_$LT$hyper..proto..h1..role..Client$u20$as$u20$hyper..proto..h1..Http1Transaction$GT$6encode*
   .text._ZN96_$LT$http..header..map..ValueIter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h2d6c837f41c05018E*
+  .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
 )
 *libhyper_rustls-*.rlib:*(
   .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*
@@ -1309,7 +1386,6 @@ SECTIONS {
   .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
 )
 *libmemchr-*.rlib:*(
-  .text._ZN6memchr4arch6x86_644avx210packedpair6Finder9find_impl*
   .text._ZN6memchr4arch6x86_644avx26memchr3Two13find_raw_avx2*
   .text._ZN6memchr4arch6x86_644avx26memchr3Two8find_raw*
   .text._ZN6memchr4arch6x86_644avx26memchr5Three13find_raw_avx2*
@@ -1320,8 +1396,6 @@ SECTIONS {
   .text._ZN6memchr4arch6x86_646memchr11memchr3_raw9find_avx2*
   .text._ZN6memchr4arch6x86_646memchr9count_raw6detect*
   .text._ZN6memchr4arch6x86_646memchr9count_raw9find_avx2*
-  .text._ZN6memchr6memmem8searcher18searcher_kind_avx2*
-  .text._ZN83_$LT$memchr..memmem..FindIter$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
 )
 *libmime-*.rlib:*(
   .text._RNvMs3_Nt*5alloc3stre18to_ascii_lowercase*
@@ -1347,7 +1421,8 @@ SECTIONS {
   .text._ZN16percent_encoding13PercentDecode11decode_utf8*
 )
 *libregex_automata-*.rlib:*(
-  .text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h4aa6d233a1003c28E*
+  .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
 )
 *libreqwest-*.rlib:*(
   .text._ZN100_$LT$hyper..proto..h1..dispatch..Client$LT$B$GT$$u20$as$u20$hyper..proto..h1..dispatch..Dispatch$GT$8recv_ms*
@@ -1585,10 +1660,10 @@ SECTIONS {
   .text._ZN4rmcp7service55RequestContext$LT$rmcp..service..server..RoleServer$GT$19client_capabilities*
   .text._ZN5bytes5bytes11static_drop*
   .text._ZN5bytes5bytes12static_clone*
+  .text._ZN65_$LT$serde_json..value..Value$u20$as$u20$core..cmp..PartialEq$GT$2eq*
   .text._ZN73_$LT$indexmap..inner..Core$LT$K$C$V$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN75_$LT$$u5b$T$u5d$$u20$as$u20$alloc..slice..SpecCloneIntoVec$LT$T$C$A$GT$$GT$10clone_into*
   .text._ZN76_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$10clone_from*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17hf499d114c139d5d9E*
 )
 *librustls-*.rlib:*(
   .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$*
@@ -1620,6 +1695,7 @@ SECTIONS {
   .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$serde_json..value..Value$GT$9seria*
   .text._ZN10serde_json5value4from85_$LT$impl$u20$core..convert..From$LT$u64$GT$$u20$for$u20$serde_json..value..Value$GT$4*
   .text._ZN10serde_json5value4from89_$LT$impl$u20$core..convert..From$LT$$RF$str$GT$$u20$for$u20$serde_json..value..Value$*
+  .text._ZN10serde_json6number6Number6as_f64*
   .text._ZN10serde_json6number6Number7as_i128*
   .text._ZN10serde_json6number6Number9from_i128*
   .text._ZN4core4hash11BuildHasher8hash_one*
@@ -1670,6 +1746,7 @@ SECTIONS {
   .text._RNvMNtNt*3std3net3tcpNtB2_9TcpStream9peer_addr*
   .text._RNvMs3_NtNtNtNt*3std3sys3net10connection6socketNtB5_9TcpStream11socket_addr*
   .text._RNvMs3_NtNtNtNt*3std3sys3net10connection6socketNtB5_9TcpStream9peer_addr*
+  .text._RNvNtNt*3std3sys2fs8metadata*
   .text._RNvXs0_NtNt*4core3str7patternNtB5_12CharSearcherNtB5_15ReverseSearcher15next_match_back*
   .text._RNvXs_Nt*3std4timeNtB4_7InstantINtNtNt*4core3ops5arith3AddNtNtBN_4time8DurationE3add*
   .text._RNvXs_NtNt*4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
@@ -1710,51 +1787,66 @@ SECTIONS {
 )
 *libtoolspec-*.rlib:*(
   .text._RNvXs_NtNt*4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
-  .text._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hb0161488254088d1E*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17heb0c2f31ba3b7e11E*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h0b696e03dae4f2d4E*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h49ce567fe3ffdf1aE*
-  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17hc389ccb2ed4f7735E*
-  .text._ZN10serde_core3ser10Serializer11collect_seq*17h6c6f6434fadd1d30E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h164daaed10ee10eaE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h17879d62f4ee7b83E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h5b2620263cfd87feE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hdca8ddf3a171f503E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hf679824d46d97046E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hf89968e8d67c3295E*
-  .text._ZN10serde_json2de10from_trait*17h98605fb16154eeecE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h5eedc4927763b43aE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h5fdc2e200ec45ee3E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hed79f7ad464d019fE*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h0285f2895d83098eE*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h0434c52a45ed7d4dE*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h80cc9201c5813056E*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hfe0340e0aeb73924E*
+  .text._ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de*17h74ec3a6911209dddE*
+  .text._ZN10serde_core3ser10Serializer11collect_seq*17hae709da08a3e1ca4E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h1f7bb7ef6f9ef054E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h61dfb3d4b8f4cb60E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17haff60a32561626bdE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hbf5fd9a20ff9364cE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hc0beeb352ef6a561E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hf874e43d12dc9e86E*
+  .text._ZN10serde_json2de10from_trait*17hee16d806fe200632E*
   .text._ZN10serde_json2de21Deserializer$LT$R$GT$14ignore_integer*
-  .text._ZN10serde_json2de8from_str*17h3981601541c41a44E*
-  .text._ZN10serde_json2de8from_str*17h65d84b50064a6834E*
-  .text._ZN10serde_json2de8from_str*17h7e4c7543d5fefa5fE*
-  .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..s*17h176a3be88e27c0acE*
+  .text._ZN10serde_json2de8from_str*17h9bcebff1816d4955E*
+  .text._ZN10serde_json2de8from_str*17hafe179a365b9f3efE*
+  .text._ZN10serde_json2de8from_str*17hb7133b2042d5fd11E*
+  .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..s*17hb43c0d8d3c31b949E*
   .text._ZN10serde_json5value5Value9is_object*
-  .text._ZN10serde_json5value8to_value*17h5cf035bbc98217a7E*
-  .text._ZN10serde_json5value8to_value*17hedac9d8f153e0133E*
-  .text._ZN113_$LT$core..ops..try_trait..Wrapped$LT$T$C$A$C$F$*17h3ee94e7ad7794f81E*
-  .text._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I*17h93db32a110b33f35E*
-  .text._ZN117_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17haac3bde1f6d9770bE*
-  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17h41abdcf422327d9cE*
+  .text._ZN10serde_json5value8to_value*17h9d735397b312c13aE*
+  .text._ZN113_$LT$core..ops..try_trait..Wrapped$LT$T$C$A$C$F$*17h732083daeb211a7dE*
+  .text._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I*17hb2b01e74c5ab7037E*
+  .text._ZN117_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17h34ee00d66fb20385E*
+  .text._ZN117_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17h73d82a13d1735f06E*
+  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17h4da2d472167ca8eeE*
+  .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u2*17h953e446c03f853f9E*
+  .text._ZN12aho_corasick11ahocorasick18AhoCorasickBuilder5build*
+  .text._ZN12aho_corasick3nfa13noncontiguous7Builder5build*
+  .text._ZN12aho_corasick3nfa13noncontiguous8Compiler10build_trie*
+  .text._ZN12aho_corasick9automaton9Automaton8try_find*17ha6085e68f3d46c83E*
   .text._ZN133_$LT$indexmap..map..IndexMap$LT$K$C$V1$C$S1$GT$$u20$as$u20$core..cmp..PartialEq$LT$indexmap..map..IndexMap$L*
-  .text._ZN143_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$a*17ha7ddd292e9e73c61E*
+  .text._ZN142_$LT$alloc..vec..Vec$LT$T$C$A1$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$alloc..vec..into_it*
+  .text._ZN143_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$a*17h6e1a5994e95af302E*
   .text._ZN171_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LP$core..optio*
   .text._ZN201_$LT$toolspec..serve..mcp..parse.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$toolspec..serve..m*
-  .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$cl*17he7b957fc366ec2c5E*
-  .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..*17hbd3588eccff091faE*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h4279c132c15c7441E*
+  .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$cl*17h1c01f86a499a1574E*
+  .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$cl*17he0ec439b7e2045efE*
+  .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..*17h79dce31a4077ed8bE*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h6509cd7af922ab91E*
+  .text._ZN4core3ptr106drop_in_place$LT$toolspec..serve..mcp..long_integers..unquote_for_mounted..$u7b$$u7b$closure$u7d$$u*
   .text._ZN4core3ptr110drop_in_place$LT$core..option..Option$LT$http..request..Request$LT$reqwest..async_impl..body..Body$*
   .text._ZN4core3ptr111drop_in_place$LT$alloc..vec..Vec$LT$$LP$toolspec..runtime..scope..Source$C$serde_json..value..Value*
   .text._ZN4core3ptr113drop_in_place$LT$alloc..vec..Vec$LT$http..header..map..ExtraValue$LT$http..header..value..HeaderVal*
   .text._ZN4core3ptr114drop_in_place$LT$tower..retry..Retry$LT$reqwest..retry..Policy$C$reqwest..async_impl..client..Hyper*
+  .text._ZN4core3ptr120drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$alloc..sync..Arc$LT$toolspec..runtime..backend.*
+  .text._ZN4core3ptr132drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$indexmap..Bucket$LT$alloc..string..String$C$ser*
   .text._ZN4core3ptr134drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$$LP$$RF$toolspec..runtime..arguments..Field$C$s*
+  .text._ZN4core3ptr136drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$toolspec..runtime..server..Server..call..$u*
   .text._ZN4core3ptr146drop_in_place$LT$$LT$toolspec..serve..mcp..Handler$u20$as$u20$rmcp..handler..server..ServerHandler$*
   .text._ZN4core3ptr152drop_in_place$LT$toolspec..runtime..backend..login..$LT$impl$u20$toolspec..runtime..backend..Backen*
   .text._ZN4core3ptr164drop_in_place$LT$tokio..time..timeout..Timeout$LT$toolspec..runtime..backend..http..Http..exchange.*
   .text._ZN4core3ptr192drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$toolspec..runtime..backend..login..$LT$impl*
   .text._ZN4core3ptr35drop_in_place$LT$http..uri..Uri$GT$*
+  .text._ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$*
   .text._ZN4core3ptr48drop_in_place$LT$rmcp..model..CallToolResult$GT$*
   .text._ZN4core3ptr49drop_in_place$LT$http..header..map..HeaderMap$GT$*
+  .text._ZN4core3ptr52drop_in_place$LT$toolspec..runtime..facts..Facts$GT$*
   .text._ZN4core3ptr54drop_in_place$LT$rmcp..model..content..TextContent$GT$*
   .text._ZN4core3ptr55drop_in_place$LT$rmcp..model..CallToolRequestParams$GT$*
   .text._ZN4core3ptr55drop_in_place$LT$rmcp..model..extension..Extensions$GT$*
@@ -1762,8 +1854,10 @@ SECTIONS {
   .text._ZN4core3ptr57drop_in_place$LT$reqwest..async_impl..client..Pending$GT$*
   .text._ZN4core3ptr58drop_in_place$LT$toolspec..runtime..budget..rows..List$GT$*
   .text._ZN4core3ptr58drop_in_place$LT$toolspec..runtime..budget..rows..Note$GT$*
+  .text._ZN4core3ptr59drop_in_place$LT$aho_corasick..util..prefilter..Builder$GT$*
   .text._ZN4core3ptr60drop_in_place$LT$reqwest..async_impl..response..Response$GT$*
   .text._ZN4core3ptr60drop_in_place$LT$toolspec..runtime..arguments..Arguments$GT$*
+  .text._ZN4core3ptr60drop_in_place$LT$toolspec..runtime..mask..search..Search$GT$*
   .text._ZN4core3ptr61drop_in_place$LT$toolspec..runtime..backend..reply..Reply$GT$*
   .text._ZN4core3ptr62drop_in_place$LT$reqwest..async_impl..client..HyperService$GT$*
   .text._ZN4core3ptr62drop_in_place$LT$toolspec..runtime..backend..request..Body$GT$*
@@ -1776,73 +1870,93 @@ SECTIONS {
   .text._ZN4core3ptr78drop_in_place$LT$toolspec..runtime..read..run..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr80drop_in_place$LT$toolspec..runtime..read..fetch..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr81drop_in_place$LT$alloc..vec..Vec$LT$toolspec..runtime..outcome..Violation$GT$$GT$*
+  .text._ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$toolspec..runtime..store..doubts..Doubt$GT$$GT$*
   .text._ZN4core3ptr85drop_in_place$LT$toolspec..serve..mcp..Handler..call..$u7b$$u7b$closure$u7d$$u7d$$GT$*
+  .text._ZN4core3ptr86drop_in_place$LT$alloc..vec..Vec$LT$$LP$$RF$str$C$serde_json..value..Value$RP$$GT$$GT$*
+  .text._ZN4core3ptr87drop_in_place$LT$toolspec..serve..mcp..Handler..answer..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr88drop_in_place$LT$http..header..map..IntoIter$LT$http..header..value..HeaderValue$GT$$GT$*
   .text._ZN4core3ptr88drop_in_place$LT$toolspec..runtime..facts..Facts..judge..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr89drop_in_place$LT$toolspec..runtime..server..Server..call..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr89drop_in_place$LT$toolspec..runtime..server..Server..read..$u7b$$u7b$closure$u7d$$u7d$$GT$*
-  .text._ZN4core3ptr90drop_in_place$LT$toolspec..runtime..facts..Facts..request..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr90drop_in_place$LT$toolspec..runtime..server..Server..route..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr91drop_in_place$LT$toolspec..runtime..backend..Backend..send..$u7b$$u7b$closure$u7d$$u7d$$GT$*
+  .text._ZN4core3ptr91drop_in_place$LT$toolspec..runtime..facts..Facts..computed..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr92drop_in_place$LT$toolspec..runtime..backend..Backend..token..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr94drop_in_place$LT$toolspec..runtime..backend..Backend..deliver..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3ptr94drop_in_place$LT$toolspec..runtime..backend..Backend..send_to..$u7b$$u7b$closure$u7d$$u7d$$GT$*
   .text._ZN4core3str21_$LT$impl$u20$str$GT$18trim_start_matches*
+  .text._ZN4core5slice4sort6shared9smallsort25insertion_sort_s*17h14fd304373296293E*
   .text._ZN4core6option15Option$LT$T$GT$11is_some_and*
-  .text._ZN4core6option19Option$LT$$RF$T$GT$6cloned*
+  .text._ZN4core6option19Option$LT$$RF$T$GT$6cloned*17h9a1fb5cabaad288dE*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$11try_append2*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$3get*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$4find*
-  .text._ZN4mime4Mime9get_param*
-  .text._ZN4rmcp5model7content1_91_$LT$impl$u20$serde_core..se*17hfc9c6fbf636bb992E*
-  .text._ZN50_$LT$T$u20$as$u20$alloc..string..SpecExtendStr$GT*17hc46fde1b1259906eE*
-  .text._ZN5alloc3str17join_generic_copy*17hb48e3e2cbc6e1b04E*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$17clone_from_ref_in*
+  .text._ZN4rmcp5model7content1_91_$LT$impl$u20$serde_core..se*17he75abb22ced80030E*
+  .text._ZN50_$LT$T$u20$as$u20$alloc..string..SpecExtendStr$GT*17hd3e234419faa2ba7E*
+  .text._ZN50_$LT$T$u20$as$u20$core..convert..Into$LT$U$GT$$GT$4into*
+  .text._ZN5alloc3str17join_generic_copy*17h958a269936f72488E*
+  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$8dedup_by*17h8ba7458c757c3ddfE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hb5f3adf68156cc7fE*
+  .text._ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$6concat*17hd2b1bdc7431d96e3E*
+  .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$6shrink*
   .text._ZN5bytes5bytes11static_drop*
   .text._ZN5bytes5bytes12static_clone*
-  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17h050e34f36bab8bf9E*
-  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17h8c07073c5a45c784E*
+  .text._ZN5tokio4sync5mutex14Mutex$LT$T$GT$4lock28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN65_$LT$serde_json..value..Value$u20$as$u20$core..cmp..PartialEq$GT$2eq*
+  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core*17h7bcb85659850d92dE*
   .text._ZN68_$LT$indexmap..Bucket$LT$K$C$V$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
-  .text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl*
-  .text._ZN6memchr6memmem8searcher8Searcher3new*
-  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17hf86069b344fd4bb9E*
-  .text._ZN73_$LT$serde_json..number..Number$u20$as$u20$serde_*17hb4055989c2646274E*
+  .text._ZN6base646engine6Engine6encode5inner*
+  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17hc963555e035415bfE*
+  .text._ZN73_$LT$serde_json..number..Number$u20$as$u20$serde_*17hfd2b20d0f9aa0eb7E*
   .text._ZN76_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN7reqwest10async_impl6client6Client7request*
   .text._ZN7reqwest10async_impl7request14RequestBuilder4body*
   .text._ZN7reqwest10async_impl7request14RequestBuilder6header*
   .text._ZN83_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..default..Default$GT$7default*
-  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h31331183a2365fe4E*
-  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h39f41efd1487c5ecE*
-  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17hd4b95af72d28ac27E*
-  .text._ZN87_$LT$tokio..time..timeout..Timeout$LT$T$GT$$u20$a*17h2a86c9b3f0755309E*
+  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h9359e306dbdea882E*
+  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$*17he890298f29604d5fE*
+  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$u20$serde_core..ser..SerializeMap$GT$15serialize_value*
+  .text._ZN87_$LT$tokio..time..timeout..Timeout$LT$T$GT$$u20$a*17h82a7eaee2a6b86f7E*
   .text._ZN89_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..Extend$LT$char$GT$$GT$6extend*
-  .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h18bd1c22dfb2c833E*
-  .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h87474be7346c0ad7E*
-  .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$*17hbf01f3c772b038acE*
+  .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h5ea7641ea8acf8a0E*
+  .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$*17h7c98f360699f554aE*
+  .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$*17hd33cf921d1291fa0E*
   .text._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$12get_index_of*
   .text._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$12shift_remove*
-  .text._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$3get*
-  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h333ffcc10fce6aeeE*
+  .text._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$3get*17h32935b0641b945beE*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*17h70faff8dec431a7cE*
   .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$3pop*
-  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve*17hd880ac3a966d986dE*
+  .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve*17h4b7a1a6bcb70e85eE*
+  .text._ZN8toolspec5serve3mcp13long_integers12find_rounded*
+  .text._ZN8toolspec5serve3mcp13long_integers7rounded*
   .text._ZN8toolspec5serve3mcp6result*
   .text._ZN8toolspec7runtime4json3put*
-  .text._ZN8toolspec7runtime4json4walk11each_member*17h6e2dcea70cf6f6a0E*
+  .text._ZN8toolspec7runtime4json4walk11each_member*17h11144d6a53f87fffE*
   .text._ZN8toolspec7runtime4json4walk7text_at*
-  .text._ZN8toolspec7runtime4json4walk9each_item*17ha3957383e574a770E*
+  .text._ZN8toolspec7runtime4json4walk9each_item*17h4b753bc474dd799dE*
   .text._ZN8toolspec7runtime4json6scalar*
-  .text._ZN8toolspec7runtime4json7to_text*17h098363df94f3fc74E*
-  .text._ZN8toolspec7runtime4json7to_text*17h63616a8201dfacceE*
-  .text._ZN8toolspec7runtime4json7to_text*17he43adee721a135f2E*
+  .text._ZN8toolspec7runtime4json7to_text*17h0a0f3465bd22bf58E*
+  .text._ZN8toolspec7runtime4json7to_text*17h1de1e1af022b9ce2E*
+  .text._ZN8toolspec7runtime4json7to_text*17h62cca7b6448667b3E*
   .text._ZN8toolspec7runtime4mask6Masker10add_all_of*
   .text._ZN8toolspec7runtime4mask6Masker4json*
   .text._ZN8toolspec7runtime4mask6Masker4text*
   .text._ZN8toolspec7runtime4mask6Masker5value*
+  .text._ZN8toolspec7runtime4mask6Masker6number*
+  .text._ZN8toolspec7runtime4mask6search6Search7matches*
+  .text._ZN8toolspec7runtime4mask6search6Search9may_match*
+  .text._ZN8toolspec7runtime4mask8personal49_$LT$impl$u20$tool*17h0e054b116635d3e0E*
+  .text._ZN8toolspec7runtime4mask9spellings2of*
+  .text._ZN8toolspec7runtime4mask9spellings9Unescaped2of*
   .text._ZN8toolspec7runtime4read49_$LT$impl$u20$toolspec..runtime..facts..Facts$GT$10with_reply*
   .text._ZN8toolspec7runtime4text11url_encoded*
+  .text._ZN8toolspec7runtime5doubt51_$LT$impl$u20$toolspec..runtime..server..Server$GT$10watched_in*
+  .text._ZN8toolspec7runtime5doubt51_$LT$impl$u20$toolspec..runtime..server..Server$GT$13claim_refresh*
+  .text._ZN8toolspec7runtime5facts5Facts18masker_for_results*
   .text._ZN8toolspec7runtime5facts5Facts3new*
+  .text._ZN8toolspec7runtime5facts5Facts5apply*
   .text._ZN8toolspec7runtime5facts5Facts7request28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN8toolspec7runtime5facts5Facts8of_given*
   .text._ZN8toolspec7runtime5rules8Findings5apply*
   .text._ZN8toolspec7runtime5scope5Scope3set*
   .text._ZN8toolspec7runtime6budget4rows1_94_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$toolspec..runtime..budget*
@@ -1860,23 +1974,30 @@ SECTIONS {
   .text._ZN8toolspec7runtime6paging4Page2of*
   .text._ZN8toolspec7runtime6paging4Page4next*
   .text._ZN8toolspec7runtime6server6Server4call28_$u7b$$u7b$closure$u7d$$u7d$*
+  .text._ZN8toolspec7runtime6server6Server4read28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN8toolspec7runtime6server6Server6finish*
   .text._ZN8toolspec7runtime7backend4http4Http6client*
   .text._ZN8toolspec7runtime7backend4http4Http8exchange28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN8toolspec7runtime7backend5login11life_of_jwt*
-  .text._ZN8toolspec7runtime7backend5login53_$LT$impl$u20$tool*17h9d2cccebf553a4b1E*
+  .text._ZN8toolspec7runtime7backend5login53_$LT$impl$u20$tool*17hbfd74711a90ae244E*
   .text._ZN8toolspec7runtime7backend5login53_$LT$impl$u20$toolspec..runtime..backend..Backend$GT$10mask_token*
   .text._ZN8toolspec7runtime7backend5reply5Reply4find*
-  .text._ZN8toolspec7runtime7backend5reply7Content6unwrap*
   .text._ZN8toolspec7runtime7backend5reply8Response9interpret*
+  .text._ZN8toolspec7runtime7backend7Backend12secrets_sent*
   .text._ZN8toolspec7runtime7backend7Backend4send28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN8toolspec7runtime7backend7Backend6masker*
+  .text._ZN8toolspec7runtime7backend7Backend6url_of*
   .text._ZN8toolspec7runtime7backend7Backend7send_to28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN8toolspec7runtime7backend7Backend8identity*
+  .text._ZN8toolspec7runtime7backend7content6decode*
+  .text._ZN8toolspec7runtime7backend7content7Content2of*
+  .text._ZN8toolspec7runtime7backend7content7Content6unwrap*
+  .text._ZN8toolspec7runtime7backend7content7is_text*
   .text._ZN8toolspec7runtime7backend7request4Body6attach*
   .text._ZN8toolspec7runtime7backend7request4Body6encode*
   .text._ZN8toolspec7runtime7backend7request5pairs*
   .text._ZN8toolspec7runtime7backend7request7Request5build*
+  .text._ZN8toolspec7runtime7backend7session5Token15note_acceptance*
   .text._ZN8toolspec7runtime7backend7session5Token3new*
   .text._ZN8toolspec7runtime7backend7session7Session5fresh*
   .text._ZN8toolspec7runtime7backend8patience*
@@ -1885,12 +2006,13 @@ SECTIONS {
   .text._ZN8toolspec7runtime7decimal7Decimal5parse*
   .text._ZN8toolspec7runtime7outcome7Outcome3new*
   .text._ZN8toolspec7runtime7outcome7Outcome4warn*
-  .text._ZN8toolspec7runtime7outcome7Outcome4with*17h854aa4095b00d62fE*
-  .text._ZN8toolspec7runtime7outcome7Outcome4with*17hcb97bd58a57e2b6eE*
+  .text._ZN8toolspec7runtime7outcome7Outcome4with*17h90d97dd36d8610e2E*
+  .text._ZN8toolspec7runtime7outcome7Outcome4with*17hd50a341f2105f223E*
   .text._ZN8toolspec7runtime7outcome7Outcome7opening*
   .text._ZN8toolspec7runtime7outcome7Outcome7to_text*
   .text._ZN8toolspec7runtime7outcome7Outcome9into_text*
   .text._ZN8toolspec7runtime8throttle8Throttle5place*
+  .text._ZN8toolspec7runtime8toolsets7Catalog4tool*
   .text._ZN8toolspec7runtime8toolsets7Catalog9open_read*
   .text._ZN8toolspec7runtime9arguments4Form6object*
   .text._ZN8toolspec7runtime9arguments5input5Input5check*
@@ -1908,24 +2030,30 @@ SECTIONS {
   .text._ZN8toolspec7runtime9arguments6fields6Fields9input_for*
   .text._ZN8toolspec7runtime9arguments9Arguments2to*
   .text._ZN8toolspec7runtime9arguments9Arguments6decode*
+  .text._ZN92_$LT$ExtendT$u20$as$u20$core..iter..traits..collect..default_extend..SpecExtend$LT$I$GT$$GT$6extend*
   .text._ZN94_$LT$serde..private..ser..TaggedSerializer$LT$S$GT$$u20$as$u20$serde_core..ser..Serializer$GT$16serialize_str*
+  .text._ZN96_$LT$http..header..map..ValueIter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
   .text._ZN96_$LT$toolspec..runtime..budget..view..View$u20$as$u20$toolspec..runtime..arguments..Argument$GT$6encode*
   .text._ZN96_$LT$toolspec..runtime..json..walk..Values$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
+  .text._ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$allo*17h7c76d2fb9a44d140E*
   .text._ZN97_$LT$url..host..Host$LT$S$GT$$u20$as$u20$core..cmp..PartialEq$LT$url..host..Host$LT$T$GT$$GT$$GT$2eq*
-  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17h48316b279f96bd4aE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h1b2aa95a973b8784E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h3608fd89e2d20519E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h51337c7f8862d923E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h560c902b97a1043bE*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h76d66a80ced05e32E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hc932fd73628cddadE*
+  .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$*17hf2d1d16644ecb333E*
+  .text._ZN98_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$RF$str$GT$$GT$9from_iter*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h0ac9084077c50d0aE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h162d58b7d4f6b663E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h174b56ac9231d25bE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h8247d5b9938d69e3E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hb7a0dde0f521283dE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hb855dbb1ff820a9aE*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17hd5fffbd3b5df82bcE*
   .text._ZN9hashbrown3raw13RawTableInner17find_insert_index*
-  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17hf82ee105b1db5c15E*
-  .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10in*17h774000558149518dE*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h043a69133be2c1e0E*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h10b49c72fcda4c7bE*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h12e4305ec1746838E*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17ha6af80843f80a870E*
+  .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5entry*17h34d8ca4e26fb36fdE*
+  .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10in*17h822f64486766c3d7E*
+  .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10in*17hca0e5f37fac25b9fE*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h00b723de4c53b500E*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h0c489da618e7ce0aE*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h20443274b69a0a65E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h2010872a62de166bE*
 )
 *libtower_http-*.rlib:*(
   .text._ZN10tower_http17compression_utils14AcceptEncoding15to_header_value*
@@ -1989,7 +2117,10 @@ SECTIONS {
   .text._ZN81_$LT$bytes..bytes_mut..BytesMut$u20$as$u20$core..convert..From$LT$$RF$str$GT$$GT$4from*
 )
 *libclap_builder-*.rlib:*(
+  .text._RNvMs0_NtNt*3std3ffi6os_strNtB5_8OsString9as_os_str*
+  .text._ZN112_$LT$clap_builder..parser..matches..arg_matches..RawValues$u20$as$u20$core..iter..traits..iterator..Iterator*
   .text._ZN12clap_builder6parser6parser6Parser15parse_opt_value*
+  .text._ZN12clap_builder6parser7matches11arg_matches10ArgMatches7get_raw*
 )
 *libclap_lex-*.rlib:*(
   .text._ZN67_$LT$std..ffi..os_str..OsStr$u20$as$u20$clap_lex..ext..OsStrExt$GT$10split_once*
@@ -2001,10 +2132,8 @@ SECTIONS {
   .text._RNvMs9_NtNt*4core3net6parserNtNtB7_11socket_addr10SocketAddr11parse_ascii*
   .text._RNvNtNt*4core3str5count14do_count_chars*
   .text._RNvNtNt*4core3str5count23char_count_general_case*
-  .text._RNvNtNt*4core5slice6memchr14memchr_aligned*
   .text._RNvXs0_NtNt*4core3net6parserNtNtB7_7ip_addr6IpAddrNtNtNtB9_3str6traits7FromStr8from_str*
   .text._RNvXs1i_Nt*4core3fmtRNtNtNtB8_3net7ip_addr8Ipv4AddrNtB6_7Display3fmtB8_*
-  .text._RNvXs2_NtNt*4core3str5lossyNtB5_10Utf8ChunksNtNtNtNtB9_4iter6traits8iterator8Iterator4next*
   .text._RNvXs3_Nt*4core4bstrNtB5_7ByteStrNtNtB7_3fmt7Display3fmt*
   .text._RNvXs4_NtNt*4core3net11socket_addrNtB5_10SocketAddrNtNtB9_3fmt7Display3fmt*
   .text._RNvXs6_NtNt*4core3net11socket_addrNtB5_12SocketAddrV4NtNtB9_3fmt7Display3fmt*
@@ -2119,14 +2248,14 @@ SECTIONS {
   .text._ZN4rmcp9transport22streamable_http_server5tower38validate_request_protocol_version_meta*
   .text._ZN4rmcp9transport22streamable_http_server5tower40message_has_per_request_protocol_version*
   .text._ZN4rmcp9transport6common16server_side_http17accepted_response*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h1cf299f5eceabd37E*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h2ce996a7bed5fbf2E*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h63e1f63412aa0897E*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hb1a1acf2d148fc58E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h1c3cd706d533f786E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h37c53187aa4ce1eeE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hc0392eae888ef97fE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hef91dfffb03fb3e2E*
   .text._ZN70_$LT$rmcp..model..Implementation$u20$as$u20$core..default..Default$GT$7default*
   .text._ZN73_$LT$http_body_util..empty..Empty$LT$D$GT$$u20$as$u20$http_body..Body$GT$13is_end_stream*
   .text._ZN73_$LT$http_body_util..empty..Empty$LT$D$GT$$u20$as$u20$http_body..Body$GT$9size_hint*
-  .text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as*17hb6ad3fbbf562bc1bE*
+  .text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as*17h6a52df79c1ac30a2E*
   .text._ZN92_$LT$http..header..name..HeaderName$u20$as$u20$http..header..map..as_header_name..Sealed$GT$4find*
   .text._ZN96_$LT$http..header..map..ValueIter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
 )
@@ -2148,6 +2277,7 @@ SECTIONS {
   .text._RNvNt*5alloc3fmt6format*
 )
 *libstd-*.rlib:*(
+  .text._RINvNt*4core3ptr13drop_in_placeNtNtNt*3std2io5error5ErrorEBM_*
   .text._RNvMNtNt*3std3net3tcpNtB2_9TcpStream8shutdown*
   .text._RNvMs5_Nt*3std4timeNtB5_10SystemTime14duration_since*
   .text._RNvMs5_Nt*3std4timeNtB5_10SystemTime3now*
@@ -2197,76 +2327,76 @@ SECTIONS {
   .text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
 )
 *libtokio_util-*.rlib:*(
-  .text._ZN103_$LT$tokio_util..sync..cancellation_token..guard_ref..DropGuardRef$u20$as$u20$core..ops..drop..Drop$GT$4drop*
   .text._ZN10tokio_util4sync18cancellation_token5guard9DropGuard6disarm*
   .text._ZN4core3ptr75drop_in_place$LT$tokio_util..sync..cancellation_token..guard..DropGuard$GT$*
   .text._ZN96_$LT$tokio_util..sync..cancellation_token..guard..DropGuard$u20$as$u20$core..ops..drop..Drop$GT$4drop*
 )
 *libtoolspec-*.rlib:*(
+  .text._RNvMNt*4core3stre20eq_ignore_ascii_case*
   .text._RNvMs5_NtNt*3std2io5errorNtB5_5Error4kind*
   .text._RNvNt*5alloc3fmt6format*
   .text._ZN100_$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$11collec*
   .text._ZN101_$LT$hyper_util..service..oneshot..Oneshot$LT$S$C$Req$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h0c950623b330cd20E*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h1709e56c514f1613E*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h7b1407ab7ae4d63eE*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h7ced97d09ae14260E*
-  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17haca52f32e2841efbE*
-  .text._ZN102_$LT$futures_util..future..future..map..Map$LT$F*17hed13970643b5b903E*
-  .text._ZN102_$LT$tokio..task..task_local..TaskLocalFuture$LT*17h181228ca12258e58E*
-  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17hcea55f3d0403c614E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h86eee9815669299bE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h893ee9e12eae29bfE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17h9009ad8966e607d6E*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hc1705733abb45d6cE*
+  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$*17hce1eee6658aec339E*
+  .text._ZN102_$LT$futures_util..future..future..map..Map$LT$F*17h7d4d3f21807cab03E*
+  .text._ZN102_$LT$tokio..task..task_local..TaskLocalFuture$LT*17h7d6df74aa0e95805E*
+  .text._ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT*17h88510cbba52ed72dE*
   .text._ZN103_$LT$http_body_util..combinators..collect..Collect$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
-  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17h51a917a8ddad3ef9E*
-  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17h64bd5f398441b69eE*
-  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17h9affc6f27db9a1e3E*
-  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17hc42fa116110e640dE*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17h17061aaf9d3eb4bbE*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17h2030f641539c437bE*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17h7d10912ec379a004E*
+  .text._ZN106_$LT$serde..private..de..content..ContentDeseria*17hf90f0f3218bb5373E*
   .text._ZN109_$LT$alloc..collections..vec_deque..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h2be59689f311f095E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h33d22a04bb504c02E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h3ac5ba57245db2feE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h439238b2207be8e6E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h4c06f005c42c5faaE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h4ffb5568208e24e8E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h580d3958425aa7c7E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h6a421ce73e72e42eE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h6dff77ca64c7a575E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h72246acdf14424adE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h83e1f68e29961c63E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h8f861b2b5fdd25baE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h96ff0dd18b46b73cE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hb1f377a9b6ed2c6cE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hb51c54e906146ab5E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hbf7ba232824b05c5E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hc60907d8c6b445b0E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hd772911901920a7aE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hdbdeaa86ad23a42bE*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17he7adc238bd665768E*
-  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hf4aa88f4c1605a92E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h29cd8dbf576944a2E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h3ef1a6b1aaf8e45aE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h8c43b2307f58fd34E*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hadfdb3fb80548a6eE*
-  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hd27c76e4f7f69ee9E*
-  .text._ZN10serde_json3ser18format_escaped_str*17h3490c06705f5cf0eE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h05ce6444cd9a7bb1E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h1fff8dc96e7d30b5E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h21246740942518b3E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h27fde9a9df98736eE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h3958ae996939a19eE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h54a168106b5994ecE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h59afd1745baa211eE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h702cf6277c62a97dE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h7206378a09a8f485E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h7a203d19c7394720E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h7a6ca6df9b63f45dE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h7b448f145047111fE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h7d02f37e46a66241E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h8750d2d3c6cd6387E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h8866762d455276a7E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h931ab49153d7b155E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17h9b6bdda27d4f5decE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17ha8488ea1da9b669bE*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hc4ade53a10f376e6E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hdfaae56209cfa6f3E*
+  .text._ZN109_$LT$serde..private..de..content..ContentRefDese*17hf286d5e2ee5233a0E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h2323f752d37266d1E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h36469d612b91be0cE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h5ebcdecfedec1267E*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17h77a5ef59034d0f6bE*
+  .text._ZN10serde_core3ser12SerializeMap15serialize_entry*17hd880e8ec59bdb118E*
+  .text._ZN10serde_json3ser18format_escaped_str*17hf9e77a2c1094b780E*
   .text._ZN10serde_json3ser6to_vec*
-  .text._ZN10serde_json5value2de83_$LT$impl$u20$serde_core..de*17h1b6c9590d4824d66E*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h21104797366c5ca4E*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h6331b811a9a44ff1E*
-  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17hc26095fc8ac92024E*
-  .text._ZN119_$LT$tokio_util..sync..cancellation_token..RunUn*17ha471690ef19d229eE*
-  .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$L*17h308c5b80d2b31f9cE*
-  .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$L*17haa3c2254afafd243E*
-  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h01afee99ee9a7e77E*
-  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h02f5e0dd859bec03E*
-  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h1538bc1ba1554c7eE*
-  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h56f9e73c4b2fae1dE*
-  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h5b3049c7676e08dbE*
-  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17hb939d812b64981ddE*
+  .text._ZN10serde_json5value2de83_$LT$impl$u20$serde_core..de*17h4cfc89283a5430e8E*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h1eade3025b353b62E*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h5915e04901cfdb79E*
+  .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered*17h8e46cf7d61b6102eE*
+  .text._ZN119_$LT$tokio_util..sync..cancellation_token..RunUn*17he7113dc79a52ee33E*
+  .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$L*17h05c0526dbde42abbE*
+  .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$L*17h24efd67db127d39dE*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h0b6d7d92ff727af0E*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h0f8f31710b259c99E*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h6a54e8ef9b8285e7E*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h76fc87a4f248e328E*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17h99e3747b066d45faE*
+  .text._ZN129_$LT$axum..boxed..MakeErasedHandler$LT$H$C$S$GT$*17hfd4e056b164a1cf3E*
   .text._ZN134_$LT$hyper..proto..h1..dispatch..Server$LT$S$C$hyper..body..incoming..Incoming$GT$$u20$as$u20$hyper..proto..*
-  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17h518b6f28ab6c702dE*
-  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17h6ba6cbc21abc37a3E*
-  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17he4ea4b03e9606da8E*
-  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17heeb279b644d41782E*
+  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17h1c4a827f905973afE*
+  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17h352684b274e8cc77E*
+  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17h63b459577cf5f343E*
+  .text._ZN136_$LT$std..collections..hash..map..HashMap$LT$K$C*17h94517ffca08364a2E*
   .text._ZN14http_body_util7BodyExt5boxed*
   .text._ZN14http_body_util9collected18Collected$LT$B$GT$10push_frame*
   .text._ZN14http_body_util9collected18Collected$LT$B$GT$8to_bytes*
@@ -2277,55 +2407,53 @@ SECTIONS {
   .text._ZN18tracing_subscriber5layer5Layer13event_enabled*
   .text._ZN18tracing_subscriber5layer5Layer17register_callsite*
   .text._ZN3std2io5Write9write_all*
-  .text._ZN3std6thread5local17LocalKey$LT$T$GT$4with*17h98a38e9a9064e7e3E*
-  .text._ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt*17h5c34940567017392E*
-  .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt*17h6913cdf2584415b5E*
-  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h06fa56e5d1830baaE*
-  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h34cc038ff1f88a0dE*
-  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h4df4bbd39604ac2eE*
-  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h73317509897cda18E*
-  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17hd2d9589cb0af8031E*
-  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17he892b406ba8c3c4eE*
+  .text._ZN3std6thread5local17LocalKey$LT$T$GT$4with*17h3eaee7aa00ead9d4E*
+  .text._ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt*17h367a1a810129d710E*
+  .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt*17h6800bb6b9a12f6ffE*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h208cbdc6c046bf91E*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h3a490ad046afa5f0E*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h6f661a60db4e6f98E*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17h86fae757147fc8c7E*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17ha75674f180758b26E*
+  .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$*17hf04daf42027d9387E*
   .text._ZN4axum7routing11path_router23PathRouter$LT$S$C$_$GT$15call_with_state*
   .text._ZN4axum7routing11path_router4Node6insert*
-  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$*17h3d5f006b6093483cE*
-  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$*17h6b2b6e23dad1ec30E*
-  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$*17h8a12be3dacd54be4E*
+  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$*17h1aceace817a6c1b2E*
+  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$*17h4ed2611ea0d16c10E*
+  .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$*17he4bd2c5327ca6920E*
   .text._ZN4axum7routing14method_routing25MethodRouter$LT$S$C$E$GT$15call_with_state*
-  .text._ZN4axum7routing14method_routing3any*17h055c631788a2e377E*
-  .text._ZN4axum7routing14method_routing3any*17h101eba4e70990993E*
-  .text._ZN4axum7routing14method_routing3get*17h1c46811afd39d10eE*
-  .text._ZN4axum7routing14method_routing3get*17h46844a4350b61c9eE*
-  .text._ZN4axum7routing14method_routing3get*17h785b014cb935792bE*
-  .text._ZN4axum7routing14method_routing4post*17hf66c032eef3581acE*
-  .text._ZN4axum7routing15Router$LT$S$GT$10into_inner*17h287589826b8fd8adE*
-  .text._ZN4axum7routing15Router$LT$S$GT$10with_state*17h12f978898147b1fbE*
-  .text._ZN4axum7routing15Router$LT$S$GT$10with_state*17h9f92d66caecb4953E*
+  .text._ZN4axum7routing14method_routing3any*17h2bea3c64a72fd7fcE*
+  .text._ZN4axum7routing14method_routing3any*17h9a4c364b86413afdE*
+  .text._ZN4axum7routing14method_routing3get*17h9542797ef900c062E*
+  .text._ZN4axum7routing14method_routing3get*17ha155e06d0c5e934bE*
+  .text._ZN4axum7routing14method_routing3get*17hd6a84567bc183897E*
+  .text._ZN4axum7routing14method_routing4post*17hb9a77f84a80f22c2E*
+  .text._ZN4axum7routing15Router$LT$S$GT$10into_inner*17he9c984851675ff4cE*
+  .text._ZN4axum7routing15Router$LT$S$GT$10with_state*17h9fc66f8722b03852E*
+  .text._ZN4axum7routing15Router$LT$S$GT$10with_state*17hb4ed050d6124ea78E*
   .text._ZN4axum7routing15Router$LT$S$GT$15call_with_state*
-  .text._ZN4axum7routing15Router$LT$S$GT$3new*17h2cbed1178cdef23fE*
-  .text._ZN4axum7routing15Router$LT$S$GT$5route*17ha9385f13d295ce14E*
-  .text._ZN4axum7routing15Router$LT$S$GT$8fallback*17h9aa097c687deef95E*
+  .text._ZN4axum7routing15Router$LT$S$GT$3new*17h9f46ea0609a653c7E*
+  .text._ZN4axum7routing15Router$LT$S$GT$5route*17h50db6ba6f3bf19b0E*
+  .text._ZN4axum7routing15Router$LT$S$GT$8fallback*17h047ad1f1a89de952E*
   .text._ZN4axum7routing21Fallback$LT$S$C$E$GT$15call_with_state*
   .text._ZN4axum7routing5route14Route$LT$E$GT$19oneshot_inner_owned*
-  .text._ZN4core3fmt5Write9write_fmt*17h42f6340f06b23b32E*
-  .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..*17h90d8ebea7bbfd84eE*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h52fac35293ad8355E*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h5e349af2c372b921E*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h717916cb3bd33385E*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h97b5d687dfea7432E*
-  .text._ZN4core3ops8function6FnOnce9call_once*17h99b015fb3e36486fE*
-  .text._ZN4core3ops8function6FnOnce9call_once*17he789c50cd8b56672E*
-  .text._ZN4core3ops8function6FnOnce9call_once*17hf9be83dd3b7f3e41E*
+  .text._ZN4core3fmt5Write9write_fmt*17hd0f48d8ab73edc08E*
+  .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..*17h6b8a8654b51e5059E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h155be60bf8a6901bE*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h16473789a83b2484E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h3afbd5770e97ae5eE*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h7115d23ec5c36143E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17h824d37e40e55804aE*
+  .text._ZN4core3ops8function6FnOnce9call_once*17he1e53dff86850f63E*
+  .text._ZN4core3ops8function6FnOnce9call_once*17he401703e252c6551E*
   .text._ZN4core3ptr104drop_in_place$LT$core..option..Option$LT$tokio_util..sync..cancellation_token..CancellationToken$GT*
   .text._ZN4core3ptr107drop_in_place$LT$core..result..Result$LT$rmcp..model..ClientNotification$C$serde_json..error..Error*
   .text._ZN4core3ptr119drop_in_place$LT$hyper..common..buf..BufList$LT$hyper..proto..h1..encode..EncodedBuf$LT$bytes..byte*
   .text._ZN4core3ptr123drop_in_place$LT$core..option..Option$LT$core..result..Result$LT$hyper..proto..Dispatched$C$hyper..*
   .text._ZN4core3ptr130drop_in_place$LT$tokio..task..join_set..JoinSet$LT$rmcp..service..serve_inner..$u7b$$u7b$closure$u7*
-  .text._ZN4core3ptr130drop_in_place$LT$toolspec..serve..http..mcp..$LT$impl$u20$toolspec..serve..http..Member$GT$..call..*
   .text._ZN4core3ptr131drop_in_place$LT$toolspec..serve..http..mcp..$LT$impl$u20$toolspec..serve..http..Member$GT$..serve.*
   .text._ZN4core3ptr135drop_in_place$LT$http_body_util..combinators..collect..Collect$LT$http_body_util..limited..Limited$*
   .text._ZN4core3ptr135drop_in_place$LT$rmcp..model..RequestOptionalParam$LT$rmcp..model..ListToolsRequestMethod$C$rmcp..m*
-  .text._ZN4core3ptr136drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$toolspec..runtime..server..Server..call..$u*
   .text._ZN4core3ptr136drop_in_place$LT$tokio..sync..mpsc..bounded..Receiver$LT$rmcp..service..PeerSinkMessage$LT$rmcp..se*
   .text._ZN4core3ptr144drop_in_place$LT$rmcp..model..JsonRpcMessage$LT$rmcp..model..ServerRequest$C$rmcp..model..ServerRes*
   .text._ZN4core3ptr145drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$$LP$serde_core..private..content..Content$C$ser*
@@ -2362,20 +2490,20 @@ SECTIONS {
   .text._ZN4core3ptr415drop_in_place$LT$tokio..runtime..task..core..Cell$LT$rmcp..transport..streamable_http_server..tower*
   .text._ZN4core3ptr419drop_in_place$LT$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$$LP$ring..dig*
   .text._ZN4core3ptr41drop_in_place$LT$http..request..Parts$GT$*
-  .text._ZN4core3ptr428drop_in_place$LT$tokio..runtime..task..*17h87c612bce3173aa0E*
-  .text._ZN4core3ptr428drop_in_place$LT$tokio..runtime..task..*17hcdd15a79874e2e68E*
-  .text._ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$*
+  .text._ZN4core3ptr428drop_in_place$LT$tokio..runtime..task..*17h19372dae5a0211a1E*
   .text._ZN4core3ptr470drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tracing..instrument..Instrumented$LT$rmcp..ser*
+  .text._ZN4core3ptr475drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$tr*
   .text._ZN4core3ptr478drop_in_place$LT$tokio..task..task_local..TaskLocalFuture$LT$core..option..Option$LT$rmcp..model..P*
   .text._ZN4core3ptr47drop_in_place$LT$rmcp..model..ClientRequest$GT$*
-  .text._ZN4core3ptr499drop_in_place$LT$tokio..runtime..task..*17h4902b9497b73d482E*
-  .text._ZN4core3ptr499drop_in_place$LT$tokio..runtime..task..*17h7e772c28a2750feaE*
+  .text._ZN4core3ptr499drop_in_place$LT$tokio..runtime..task..*17h7a111071e00930c6E*
   .text._ZN4core3ptr50drop_in_place$LT$hyper..proto..h1..conn..State$GT$*
   .text._ZN4core3ptr50drop_in_place$LT$toolspec..serve..mcp..Handler$GT$*
   .text._ZN4core3ptr52drop_in_place$LT$rmcp..model..ClientNotification$GT$*
+  .text._ZN4core3ptr546drop_in_place$LT$tokio..runtime..task..core..Cell$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$tracing*
   .text._ZN4core3ptr54drop_in_place$LT$hyper..proto..h1..encode..Encoder$GT$*
   .text._ZN4core3ptr55drop_in_place$LT$tokio..net..tcp..stream..TcpStream$GT$*
   .text._ZN4core3ptr64drop_in_place$LT$hyper..proto..h1..dispatch..SenderDropGuard$GT$*
+  .text._ZN4core3ptr65drop_in_place$LT$toolspec..serve..mcp..cancellation..OpenCall$GT$*
   .text._ZN4core3ptr669drop_in_place$LT$futures_util..future..future..catch_unwind..CatchUnwind$LT$core..panic..unwind_saf*
   .text._ZN4core3ptr67drop_in_place$LT$tokio..runtime..io..registration..Registration$GT$*
   .text._ZN4core3ptr67drop_in_place$LT$tokio..task..join_set..JoinSet$LT$$LP$$RP$$GT$$GT$*
@@ -2391,12 +2519,14 @@ SECTIONS {
   .text._ZN4core3ptr95drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$rmcp..model..NumberOrString$GT$$GT$*
   .text._ZN4core3ptr95drop_in_place$LT$rmcp..transport..OneshotTransport$LT$rmcp..service..server..RoleServer$GT$$GT$*
   .text._ZN4core3ptr98drop_in_place$LT$toolspec..serve..web..listener..Shared..converse..$u7b$$u7b$closure$u7d$$u7d$$GT$*
-  .text._ZN4core3str21_$LT$impl$u20$str$GT$8contains*17he40d62191a32d087E*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h5f5829e8aa782e60E*
-  .text._ZN4core4hash11BuildHasher8hash_one*17h85b37cba6320bfa8E*
+  .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches*17h2555056a12f6afbbE*
+  .text._ZN4core3str21_$LT$impl$u20$str$GT$8contains*17h5723be885ecba3f4E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h2109ea70984943ceE*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h504e7550590d5244E*
+  .text._ZN4core4hash11BuildHasher8hash_one*17h92b5ec3cf6a655dfE*
   .text._ZN4core5slice5ascii30_$LT$impl$u20$$u5b$u8$u5d$$GT$27eq_ignore_ascii_case_chunks*
   .text._ZN4core6result6Result2Ok*
-  .text._ZN4http10extensions10Extensions6insert*17h25a52c184d105aa8E*
+  .text._ZN4http10extensions10Extensions6insert*17hc14ec841370910feE*
   .text._ZN4http10extensions10Extensions6remove*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$12remove_found*
   .text._ZN4http6header3map18HeaderMap$LT$T$GT$6remove*
@@ -2404,21 +2534,21 @@ SECTIONS {
   .text._ZN4http6header4name7HdrName10from_bytes*
   .text._ZN4http8response7Builder4body*
   .text._ZN4http8response7Builder8and_then*
-  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17h0b2889fa01323620E*
-  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17h53c1e584416d5f77E*
-  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17hc0b986bed87ebdbcE*
-  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17he5dec7ffe2200e42E*
-  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17h00bd61143d4bf797E*
-  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17h04bb9a67c1de550aE*
-  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17h93f45b402fa54fcfE*
-  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17ha88b19bfb11dfb81E*
-  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17hc59c2ee0d45af6c7E*
-  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17hfe63621dc2e475e1E*
-  .text._ZN4rmcp5model10serde_impl96_$LT$impl$u20$serde_core..*17h547674e0a9c7faa8E*
-  .text._ZN4rmcp5model10serde_impl96_$LT$impl$u20$serde_core..*17hb2af0008ac96198fE*
+  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17h1a7ea02297df07b8E*
+  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17h3fb895be85303000E*
+  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17h76d64fc1efc0783bE*
+  .text._ZN4rmcp5model10serde_impl104_$LT$impl$u20$serde_core.*17h8be3a66f3844eb18E*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17h2a0fd6dc03d24b3aE*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17h519a2ff7a044b453E*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17h798bcee02f842e39E*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17hbca752239279c72cE*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17hd35de9b3d9ea16a9E*
+  .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..*17he0b6ab3dc40a0ca0E*
+  .text._ZN4rmcp5model10serde_impl96_$LT$impl$u20$serde_core..*17h638547bc8faa38a3E*
+  .text._ZN4rmcp5model10serde_impl96_$LT$impl$u20$serde_core..*17hd778ccc2b0e8505aE*
   .text._ZN4rmcp5model1_89_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..ClientNotification$GT$11deser*
-  .text._ZN4rmcp5model9extension10Extensions6insert*17hece92322aaa16bf9E*
-  .text._ZN4rmcp7service11serve_inner28_$u7b$$u7b$closure$u7d$*17habbd93bc6d79b08bE*
+  .text._ZN4rmcp5model9extension10Extensions6insert*17h9d20105cc79dedd2E*
+  .text._ZN4rmcp7service11serve_inner28_$u7b$$u7b$closure$u7d$*17h447e4065f641f7efE*
   .text._ZN4rmcp7service22serve_directly_with_ct*
   .text._ZN4rmcp9transport22streamable_http_server5tower25validate_standard_headers*
   .text._ZN4rmcp9transport22streamable_http_server5tower34StreamableHttpService$LT$S$C$M$GT$11handle_post28_$u7b$$u7b$clos*
@@ -2428,25 +2558,24 @@ SECTIONS {
   .text._ZN4rmcp9transport6common16server_side_http11expect_json28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN50_$LT$$RF$mut$u20$W$u20$as$u20$core..fmt..Write$GT$9write_fmt*
   .text._ZN50_$LT$$RF$mut$u20$W$u20$as$u20$core..fmt..Write$GT$9write_str*
-  .text._ZN50_$LT$T$u20$as$u20$core..convert..Into$LT$U$GT$$GT$4into*
   .text._ZN52_$LT$$RF$T$u20$as$u20$tracing_core..field..Value$GT$6record*
-  .text._ZN5alloc11collections5btree3map5entry22Entry$LT$K$C$V*17h5b4671f8d0605766E*
-  .text._ZN5alloc11collections5btree3map5entry22Entry$LT$K$C$V*17ha0997d50b82a636cE*
-  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..c*17h245611b67e5de201E*
-  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$4push*17h8b5a72f1ce76540dE*
-  .text._ZN5alloc3vec16in_place_collect18from_iter_in_place*17h6b635e0fa0e286a4E*
+  .text._ZN5alloc11collections5btree3map5entry22Entry$LT$K$C$V*17h5540afc3fd63aaf6E*
+  .text._ZN5alloc11collections5btree3map5entry22Entry$LT$K$C$V*17he1042af92e6ee45eE*
+  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..c*17h16fe8fb181e81bcdE*
+  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$4push*
+  .text._ZN5alloc3vec16in_place_collect18from_iter_in_place*17hcd3a77507d062b31E*
   .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$8make_mut*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h0c468e19c3a9c5acE*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h340bac97c1881f3dE*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h794bbbe55cd6fb81E*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h7fa5054c72f774ecE*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h80b88d53607c3fbcE*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h8c48254b1df9a7b6E*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hae88cdb2297e998cE*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hb036f22b2a382bcfE*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17he664cc8553010c60E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h0aafba18b9888d79E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h42260255fdbd9c5fE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h58d5d37818ac831bE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h77a8d99833969c4eE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h798201af6c4a1850E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17he73851ae479566deE*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17he90e4119830b0439E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17he9a9ccd740b75479E*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hf5104397c6202ed7E*
   .text._ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$10can_buffer*
-  .text._ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$6buffer*17hb28469b1bbf988e6E*
+  .text._ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$6buffer*17hf7e8df573d7778d9E*
   .text._ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$10poll_flush*
   .text._ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$17poll_read_from_io*
   .text._ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$5parse*
@@ -2465,96 +2594,96 @@ SECTIONS {
   .text._ZN5hyper6server4conn5http17Builder16serve_connection*
   .text._ZN5serde7private2de7content24MapDeserializer$LT$E$GT$3end*
   .text._ZN5tokio2io4util4copy10CopyBuffer13poll_fill_buf*
-  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$5close*17h3080babc2c0311eaE*
-  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$5close*17h9a52698761b5dc4dE*
+  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$5close*17h106ecefe7d92f7b9E*
+  .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$5close*17h3beadd01df46ad98E*
   .text._ZN5tokio4sync9semaphore9Semaphore7acquire28_$u7b$$u7b$closure$u7d$$u7d$*
-  .text._ZN5tokio4task5spawn5spawn*17h3032fac7ec1bb703E*
-  .text._ZN5tokio4task5spawn5spawn*17h4bae748f0a9eda2bE*
-  .text._ZN5tokio4task5spawn5spawn*17h4f15b731fc9584e4E*
-  .text._ZN5tokio4task5spawn5spawn*17ha7b712efd03d299bE*
-  .text._ZN5tokio4task5spawn5spawn*17hd0bb04288d38d11bE*
+  .text._ZN5tokio4task5spawn5spawn*17h78f220487c255394E*
+  .text._ZN5tokio4task5spawn5spawn*17h8af51df734ec8fb6E*
+  .text._ZN5tokio4task5spawn5spawn*17h8c94104a9ae6c010E*
+  .text._ZN5tokio4task5spawn5spawn*17hc67955d82e0c0c91E*
+  .text._ZN5tokio4task5spawn5spawn*17hdafa91b44b9e8a2aE*
   .text._ZN5tokio4task8join_set16JoinSet$LT$T$GT$8shutdown28_$u7b$$u7b$closure$u7d$$u7d$*
-  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17h5d7d9c695a66767cE*
-  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17h99a59fcb662eae2bE*
-  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17hb922d968ab7186faE*
-  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17hbefdf87dec70f2feE*
+  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17h54f593dad2453c1aE*
+  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17h60e321ecf121b4f8E*
+  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17h911e02b240060d15E*
+  .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$*17hc44f65698980d1d8E*
   .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$8for_each*
-  .text._ZN5tokio7runtime2io6driver6Handle17deregister_source*17h5a65903612f10ff7E*
-  .text._ZN5tokio7runtime4task3raw15try_read_output*17h2b0e9c4f062c0f0fE*
-  .text._ZN5tokio7runtime4task3raw15try_read_output*17hc911ee37d087e8feE*
-  .text._ZN5tokio7runtime4task3raw17drop_abort_handle*17hf01dcf831e265093E*
-  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*17h0e54bd956190d891E*
-  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*17h14487adba46b8a22E*
-  .text._ZN5tokio7runtime4task3raw4poll*17h1eb07c461f17f07aE*
-  .text._ZN5tokio7runtime4task3raw4poll*17h894d216ab94962c8E*
-  .text._ZN5tokio7runtime4task3raw4poll*17ha71a37b969d95919E*
-  .text._ZN5tokio7runtime4task3raw4poll*17hd08d5d300bf916b0E*
-  .text._ZN5tokio7runtime4task3raw4poll*17hf5b07e53d3c856fcE*
-  .text._ZN5tokio7runtime4task3raw7dealloc*17h5b0d8d8c8937be7eE*
-  .text._ZN5tokio7runtime4task3raw7dealloc*17h60cb57c002d8a3bcE*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h35b07da7de32a1a9E*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h5726bf8911ad8484E*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h659da42d512fff82E*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hd16fc66c1fde4ea5E*
-  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17hee75ab4b008d212dE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h25c0f97bf142074bE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h5b8253fa04dc20a7E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h9d15afe87cc61f10E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17hc8d71ce086411ffeE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17hd7826f7f13d580beE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h0f115669791ad25fE*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17ha710ebe5ccfafc81E*
-  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17he9b774159886131aE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h6d4721a72e8bbd54E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h96b288ea88069edcE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21*17h6bfcc13a64cfae5aE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21*17hf375cf69d1e84b86E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h547a733e4f11b850E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h767ad7fa47b1729aE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hbe871b8796ef9263E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hca01db36d463d0deE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17hfa4dca985d3aec50E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h0909e6a00d11fe7fE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h177b392e6ee8bd4fE*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h6742692051bead51E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h7089f7f26a9ef9a3E*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17ha1aeefba7cbbf21dE*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h3b6fabc4cfb150adE*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h4cb3c1d58d2b5273E*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h7008b0784d2493f9E*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hbe3a64827781ef01E*
-  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hfdfffe7be6bdb39dE*
+  .text._ZN5tokio7runtime2io6driver6Handle17deregister_source*17h6b5e47f41551b8c9E*
+  .text._ZN5tokio7runtime4task3raw15try_read_output*17h088c2c919a4e21a0E*
+  .text._ZN5tokio7runtime4task3raw15try_read_output*17h6c92377844b7e561E*
+  .text._ZN5tokio7runtime4task3raw17drop_abort_handle*17h563b917ec4c5526eE*
+  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*17h138f477a07d95748E*
+  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*17h6fd2d6c8a2b29b2fE*
+  .text._ZN5tokio7runtime4task3raw4poll*17h18e4d3d7f2a2be3fE*
+  .text._ZN5tokio7runtime4task3raw4poll*17h7715c416d1bd9272E*
+  .text._ZN5tokio7runtime4task3raw4poll*17h8167c9a189d27691E*
+  .text._ZN5tokio7runtime4task3raw4poll*17h84f951d56ace4561E*
+  .text._ZN5tokio7runtime4task3raw4poll*17hc76c87837397f302E*
+  .text._ZN5tokio7runtime4task3raw7dealloc*17h0a428c5bf5f84876E*
+  .text._ZN5tokio7runtime4task3raw7dealloc*17h0a5a35967476bd9cE*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h4b7345dabfe927d9E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h4fb2edd38c97d307E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h565d5e0483e57705E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h689dddc5e780bc52E*
+  .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*17h8d6973a1350dd3a8E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h34557d95e3bba3a7E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h54d2527c5a10b816E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h57e06bc09dbaf25dE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17h635c0eef59b4642fE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*17hdf4e8a94c54da88bE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h396beca42d58aff3E*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17h8a0a497f7ae796ecE*
+  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_sta*17ha61d504253642b70E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h3a04d7b716d9378bE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15*17h8ac6fac42c7da338E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21*17h4a1e52f5a999cf72E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21*17h6b19100a08e7bfdcE*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h41ce080130b6c748E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h5a05f242608aeb87E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17h89b0a45042e978b7E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17ha5a754f8b1e20450E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4p*17he8a3c4c785b8d679E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h2805b8f56a373a62E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h40149e07d3b6a7f9E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h503e5fe9a1a8bfc9E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h8676be24dc8f0900E*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8c*17h8e4436dbdffc367eE*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h1c779db46d41afaaE*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17h7f1cd6914e2f3651E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17ha9162553b3b0d5f2E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hb17455d8b262d288E*
+  .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spa*17hbc4b274ca72ec892E*
   .text._ZN65_$LT$T$u20$as$u20$hyper..service..http..HttpService$LT$B1$GT$$GT$4call*
-  .text._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..d*17ha84e6d8ff4fe7b1bE*
+  .text._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..d*17h2fc13c743fbecf3eE*
   .text._ZN71_$LT$http_body_util..full..Full$LT$D$GT$$u20$as$u20$http_body..Body$GT$10poll_frame*
   .text._ZN71_$LT$http_body_util..full..Full$LT$D$GT$$u20$as$u20$http_body..Body$GT$13is_end_stream*
   .text._ZN71_$LT$http_body_util..full..Full$LT$D$GT$$u20$as$u20$http_body..Body$GT$9size_hint*
-  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17hadd78f1871e8c6a4E*
-  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17hc8e25070c0c0dd2dE*
-  .text._ZN74_$LT$T$u20$as$u20$tower..util..boxed_clone_sync..*17h05f8cfd814af856dE*
-  .text._ZN74_$LT$T$u20$as$u20$tower..util..boxed_clone_sync..*17h8c658e1f006089a2E*
+  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17h256bf0b822c3da51E*
+  .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..fut*17he11e3f3a562357dfE*
+  .text._ZN74_$LT$T$u20$as$u20$tower..util..boxed_clone_sync..*17h9ba0afe5006c12adE*
+  .text._ZN74_$LT$T$u20$as$u20$tower..util..boxed_clone_sync..*17h9fe6be145590d391E*
   .text._ZN74_$LT$toolspec..serve..metrics..Timing$u20$as$u20$core..ops..drop..Drop$GT$4drop*
-  .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serd*17h51e61bef5929291dE*
-  .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serd*17h7ea99ee29db2ebe3E*
+  .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serd*17h06988beee061e79bE*
+  .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serd*17hcbd247ec16213677E*
   .text._ZN76_$LT$tracing_serde..SerializeLevel$u20$as$u20$serde_core..ser..Serialize$GT$9serialize*
   .text._ZN76_$LT$tracing_subscriber..fmt..format..Writer$u20$as$u20$core..fmt..Write$GT$9write_str*
   .text._ZN77_$LT$http_body_util..limited..Limited$LT$B$GT$$u20$as$u20$http_body..Body$GT$10poll_frame*
   .text._ZN79_$LT$rmcp..model..ClientRequest$u20$as$u20$rmcp..model..meta..GetExtensions$GT$14extensions_mut*
-  .text._ZN79_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u*17h83d1335632032a9cE*
+  .text._ZN79_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u*17ha011faf8bde1405bE*
   .text._ZN7matchit4tree13Node$LT$T$GT$12insert_route*
   .text._ZN7matchit4tree13Node$LT$T$GT$21update_child_priority*
   .text._ZN7matchit4tree13Node$LT$T$GT$6insert*
   .text._ZN7matchit4tree13Node$LT$T$GT$9add_child*
-  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h5c75d093cb2207c6E*
-  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17hb2f93fd4baaf695bE*
-  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17hd0e56e0985690f18E*
-  .text._ZN80_$LT$F$u20$as$u20$axum..handler..Handler$LT$$LP$M*17h167163f654445db4E*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h3aa90402e36a2398E*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17h518dd0b9b20f6267E*
+  .text._ZN7tracing10instrument1_94_$LT$impl$u20$core..ops..dr*17hb90bec55f4ac3e0eE*
+  .text._ZN80_$LT$F$u20$as$u20$axum..handler..Handler$LT$$LP$M*17h18b66b3458039510E*
   .text._ZN82_$LT$hyper..common..buf..BufList$LT$T$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$7advance*
   .text._ZN82_$LT$rmcp..model..CallToolRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN82_$LT$rmcp..model..CompleteRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN82_$LT$rmcp..model..SetLevelRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
-  .text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20*17h24d2a7ea2f610855E*
-  .text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20*17h57006b449a4737b2E*
+  .text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20*17h8a511fec177ad4bdE*
+  .text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20*17hc10ddaf39be3ffeeE*
   .text._ZN83_$LT$rmcp..model..GetPromptRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN83_$LT$rmcp..model..ListToolsRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN83_$LT$rmcp..model..SubscribeRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
@@ -2562,22 +2691,24 @@ SECTIONS {
   .text._ZN85_$LT$rmcp..model..ListPromptsRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN85_$LT$rmcp..model..UnsubscribeRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN86_$LT$rmcp..model..ReadResourceRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
+  .text._ZN86_$LT$toolspec..serve..mcp..cancellation..OpenCall$u20$as$u20$core..ops..drop..Drop$GT$4drop*
   .text._ZN86_$LT$tracing_serde..SerdeMapVisitor$LT$S$GT$$u20$as$u20$tracing_core..field..Visit$GT$10record_f64*
   .text._ZN86_$LT$tracing_serde..SerdeMapVisitor$LT$S$GT$$u20$as$u20$tracing_core..field..Visit$GT$10record_str*
   .text._ZN86_$LT$tracing_serde..SerdeMapVisitor$LT$S$GT$$u20$as$u20$tracing_core..field..Visit$GT$12record_debug*
-  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17h0142bbe7c1f3f430E*
-  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17h36c71612c76ad0ceE*
+  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17h069e0e20b04c6192E*
+  .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$a*17h9c3c87ab6049d512E*
   .text._ZN87_$LT$rmcp..model..ListResourcesRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN87_$LT$rmcp..model..ProgressNotificationMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
-  .text._ZN87_$LT$tokio..time..timeout..Timeout$LT$T$GT$$u20$a*17hb7d50ee2f5863b75E*
+  .text._ZN87_$LT$tokio..time..timeout..Timeout$LT$T$GT$$u20$a*17hbd7b450d81b31c40E*
   .text._ZN88_$LT$rmcp..model..CancelledNotificationMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
-  .text._ZN88_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17h0912003c34b2b851E*
+  .text._ZN88_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$a*17hf921282082108950E*
   .text._ZN88_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..SerializeMap$GT$3end*
-  .text._ZN89_$LT$serde_core..de..impls..OptionVisitor$LT$T$GT*17h1720edf1273fe36eE*
-  .text._ZN89_$LT$serde_core..de..impls..OptionVisitor$LT$T$GT*17hfac8122aee3fde57E*
+  .text._ZN89_$LT$serde_core..de..impls..OptionVisitor$LT$T$GT*17hefdee2d68b355e25E*
+  .text._ZN89_$LT$serde_core..de..impls..OptionVisitor$LT$T$GT*17hf85bdf2990f1ae41E*
   .text._ZN89_$LT$tokio..io..util..copy..Copy$LT$R$C$W$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
-  .text._ZN89_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u*17h07f7e35b0d272a4cE*
-  .text._ZN8toolspec5serve3web4json*17h6f811ffdaa585282E*
+  .text._ZN89_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u*17h8d5eaea4d3338f83E*
+  .text._ZN8toolspec5serve3mcp12cancellation9OpenCalls4open*
+  .text._ZN8toolspec5serve3web4json*17h2bf0a9df0644b114E*
   .text._ZN8toolspec5serve3web4site4Site3new*
   .text._ZN8toolspec5serve3web4site4Site5check*
   .text._ZN8toolspec5serve3web8listener8Listener4bind28_$u7b$$u7b$closure$u7d$$u7d$*
@@ -2592,53 +2723,56 @@ SECTIONS {
   .text._ZN8toolspec5serve4http5serve28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN8toolspec5serve7metrics6Timing3end*
   .text._ZN8toolspec5serve7metrics7Metrics5start*
+  .text._ZN8toolspec7runtime6server6Server10backend_id*
   .text._ZN8toolspec7runtime8toolsets7Catalog11check_names*
   .text._ZN90_$LT$rmcp..model..InitializedNotificationMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN91_$LT$axum..routing..route..RouteFuture$LT$E$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
-  .text._ZN91_$LT$axum..util..MapIntoResponseFuture$LT$F$GT$$u*17h7d6ddd3c7393fc35E*
+  .text._ZN91_$LT$axum..util..MapIntoResponseFuture$LT$F$GT$$u*17h99191436ce4a12deE*
   .text._ZN91_$LT$hyper..proto..h1..encode..EncodedBuf$LT$B$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$7advance*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h1eeaa75c4e710152E*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17hb6c4b7b2a0fad135E*
-  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17hf1cc66619f418e40E*
-  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h35de71f7ba135a45E*
-  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h5f8ac3ccde036644E*
-  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h64606127fd77196cE*
-  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17hc8d2941473fe3d91E*
-  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17hdef0c9a9424c4321E*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h0a1c021e6968b6d6E*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h2f6ba1cd4ee129d7E*
+  .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u*17h2fedf0cabf81a9f9E*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h05281446edc13af3E*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h26c320abe20d2b5aE*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h2ee80c644c1a078bE*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h3fb917fb33eb771cE*
+  .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr*17h83a9f419c0df3ee6E*
   .text._ZN93_$LT$hyper..proto..h1..io..Buffered$LT$T$C$B$GT$$u20$as$u20$hyper..proto..h1..io..MemRead$GT$8read_mem*
   .text._ZN93_$LT$rmcp..model..SubscriptionsListenRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN93_$LT$tower..util..oneshot..Oneshot$LT$S$C$Req$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN95_$LT$axum..routing..method_routing..MethodRouter$LT$S$C$E$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN95_$LT$rmcp..model..ListResourceTemplatesRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
-  .text._ZN96_$LT$http..header..map..ValueIter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
-  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h2da39ffaecbfbd52E*
-  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h38fc258c2fcf838eE*
-  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h812aa6c859ed9c99E*
-  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17haee39f223b2db628E*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h777667e199baa4c3E*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17h93656da35de32182E*
+  .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E*17haf4c26f40f9be8b3E*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..v*17h0880fd3c6425f1b2E*
   .text._ZN98_$LT$rmcp..transport..OneshotTransport$LT$R$GT$$u20$as$u20$rmcp..transport..Transport$LT$R$GT$$GT$4send28_$u7*
   .text._ZN98_$LT$rmcp..transport..OneshotTransport$LT$R$GT$$u20$as$u20$rmcp..transport..Transport$LT$R$GT$$GT$5close*
-  .text._ZN99_$LT$tower..util..map_future..MapFuture$LT$S$C$F$*17h30b8e138da6a9171E*
+  .text._ZN99_$LT$tower..util..map_future..MapFuture$LT$S$C$F$*17h2b4e61c5d6b196f2E*
   .text._ZN99_$LT$tower..util..map_future..MapFuture$LT$S$C$F$GT$$u20$as$u20$tower_service..Service$LT$R$GT$$GT$10poll_rea*
   .text._ZN9axum_core4body4Body3new*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h01c519977e26ecbbE*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h69069e73db11c775E*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h900ba88becc126f1E*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17hbdf6cccc54c52fd7E*
-  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17hdc22bea794824c04E*
-  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h4675cd11f0955bd5E*
-  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h639eccdd15212b0dE*
-  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h678c714b5dcbceadE*
-  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h9710d1b05b2d87e2E*
-  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17hdb70d819cd506a9eE*
-  .text._ZN9hashbrown3raw16RawIter$LT$T$GT$13drop_elements*17h7b1261b316fe6b42E*
-  .text._ZN9hashbrown3raw16RawIter$LT$T$GT$13drop_elements*17hf0e074b0a2a2b03eE*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h1f1825ab31c4a87cE*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h57b90049e953dc81E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h76d8d1da6e436d51E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17h8bd997d70c7f915eE*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17ha6ea343572e3e168E*
+  .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert*17hbd39c13bd074f530E*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h2c85fc05df9a99d1E*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h7cb9584524395427E*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17h85c1934eb30b0233E*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17hb3f850c79a85d653E*
+  .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table*17hc7a954b313a3de1cE*
+  .text._ZN9hashbrown3raw16RawIter$LT$T$GT$13drop_elements*17h23adc8c9af53666bE*
+  .text._ZN9hashbrown3raw16RawIter$LT$T$GT$13drop_elements*17hc76ee8ac38b1d062E*
+  .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$12remove_entry*17hf0106d8c202c59bcE*
   .text.unlikely._ZN4core3str7pattern13simd_contains28_$u7b$$u7b$closure$u7d$$u7d$*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h5225054e8f8d4268E*
-  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h79831d4f9b849a52E*
-  .text.unlikely._ZN66_$LT$serde_json..error..Error$u20$as$u20*17h595ae17f7ff714cbE*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h5d0b42bef4db3b4aE*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h73afc5c4fa6e7eb0E*
-  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h8a71b876c165d990E*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h20e4eae873e90c98E*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_o*17h24a5a42e86cfe450E*
+  .text.unlikely._ZN66_$LT$serde_json..error..Error$u20$as$u20*17h1b5f25e686b236ceE*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h1aeffcbe99d0d8e3E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17h1beff3b3ca7482abE*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17hdfbf0d4099724ed5E*
+  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14res*17he3c226be4450809aE*
 )
 *libtracing-*.rlib:*(
   .text._ZN7tracing15__macro_support12__is_enabled*
@@ -2679,6 +2813,7 @@ SECTIONS {
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_*
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$15possible_values*
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id*
+  .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter*
   .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one*
 )
 *librmcp-*.rlib:*(
@@ -2723,21 +2858,22 @@ SECTIONS {
   .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id*
   .text._ZN3std6thread5local17LocalKey$LT$T$GT$4with*
   .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt*
+  .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..function..FnMut$LT$A$GT$$u20$for$u20$$RF$mut$u20$F$GT$8call_*
   .text._ZN4core3ops8function6FnOnce9call_once*
   .text._ZN4core3ptr301drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$tracing..instrument..Instrumented$LT$rmcp*
   .text._ZN4core3ptr372drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tracing..instrument..Instrumented$LT$rmcp..ser*
+  .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches*
   .text._ZN4core4hash11BuildHasher8hash_one*
-  .text._ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left*
   .text._ZN4rmcp5model1_109_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..JsonRpcMessage$LT$Req$C$Resp$*
   .text._ZN4rmcp7service11serve_inner*
   .text._ZN4rmcp7service11serve_inner28_$u7b$$u7b$closure$u7d$$u7d$*
   .text._ZN50_$LT$T$u20$as$u20$alloc..string..SpecExtendStr$GT$16spec_extend_into*
-  .text._ZN5alloc11collections5btree6append178_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$alloc..collections*
+  .text._ZN5alloc11collections5btree3map5entry28VacantEntry$LT$K$C$V$C$A$GT$12insert_entry*
+  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btre*
   .text._ZN5alloc3str17join_generic_copy*
   .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice*
   .text._ZN5alloc3vec16in_place_collect108_$LT$impl$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$u20$for$u20$*
   .text._ZN5alloc3vec16in_place_collect18from_iter_in_place*
-  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*
   .text._ZN5tokio4sync4mpsc4chan15Rx$LT$T$C$S$GT$4recv*
   .text._ZN5tokio4sync4mpsc4chan7channel*
   .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*
@@ -2746,23 +2882,22 @@ SECTIONS {
   .text._ZN5tokio4task5spawn5spawn*
   .text._ZN5tokio7runtime4task3raw15try_read_output*
   .text._ZN5tokio7runtime4task3raw17drop_abort_handle*
-  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*
   .text._ZN5tokio7runtime4task3raw4poll*
-  .text._ZN5tokio7runtime4task3raw7dealloc*
   .text._ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new*
   .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll*
   .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_stage*
   .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$15try_read_output*
-  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21drop_join_handle_slow*
   .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4poll*
   .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8complete*
   .text._ZN5tokio7runtime9scheduler14current_thread6Handle5spawn*
+  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
   .text._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..default..Default$GT$7default*
   .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_*
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$15possible_values*
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id*
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$9clone_any*
+  .text._ZN75_$LT$$u5b$T$u5d$$u20$as$u20$alloc..slice..SpecCloneIntoVec$LT$T$C$A$GT$$GT$10clone_into*
   .text._ZN75_$LT$F$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref*
   .text._ZN75_$LT$rmcp..model..NumberOrString$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
   .text._ZN76_$LT$rmcp..model..ProtocolVersion$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize*
@@ -2771,10 +2906,10 @@ SECTIONS {
   .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full*
   .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve*
-  .text._ZN8toolspec7runtime4json7to_text*
   .text._ZN8toolspec7runtime4mask6Masker3add*
   .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..SerializeStruct$GT$15serialize_field*
   .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
+  .text._ZN95_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..FromIterator$LT$char$GT$$GT$9from_iter*
   .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN97_$LT$futures_util..future..join_all..JoinAll$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserializ*
@@ -2807,17 +2942,29 @@ SECTIONS {
   .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClone$GT$10as_any_mut*
   .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClone$GT$6as_any*
   .text._ZN59_$LT$$RF$mut$u20$A$u20$as$u20$serde_core..de..MapAccess$GT$8next_key*
+  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*
+  .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow*
+  .text._ZN5tokio7runtime4task3raw7dealloc*
+  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$21drop_join_handle_slow*
   .text._ZN87_$LT$serde..private..de..content..ContentVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_map*
   .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserializ*
   .text.unlikely._ZN66_$LT$serde_json..error..Error$u20$as$u20$serde_core..de..Error$GT$6custom*
 )
+*libaho_corasick-*.rlib:*(
+  .text._ZN12aho_corasick9automaton12try_find_fwd*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one*
+)
 *libhyper-*.rlib:*(
   .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*
   .text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop*
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one*
 )
 *libhyper_util-*.rlib:*(
   .text._ZN4core4iter6traits8iterator8Iterator9partition*
   .text._ZN4http3uri7builder7Builder3map*
+)
+*libregex_automata-*.rlib:*(
+  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one*
 )
 *libreqwest-*.rlib:*(
   .text._ZN102_$LT$futures_util..future..future..map..Map$LT$Fut$C$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
@@ -2862,19 +3009,25 @@ SECTIONS {
   .text._ZN113_$LT$core..ops..try_trait..Wrapped$LT$T$C$A$C$F$GT$$u20$as$u20$core..ops..function..FnMut$LT$$LP$A$C$$RP$$GT*
   .text._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterat*
   .text._ZN117_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LP$K$C$V$RP*
+  .text._ZN12aho_corasick9automaton9Automaton8try_find*
   .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$*
-  .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..function..FnMut$LT$A$GT$$u20$for$u20$$RF$mut$u20$F$GT$8call_*
+  .text._ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left*
+  .text._ZN4core6option19Option$LT$$RF$T$GT$6cloned*
   .text._ZN4rmcp5model7content1_91_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..content..ContentBlock$*
-  .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone*
+  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$8dedup_by*
+  .text._ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$6concat*
   .text._ZN73_$LT$serde_json..number..Number$u20$as$u20$serde_core..ser..Serialize$GT$9serialize*
   .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$u20$serde_core..ser..SerializeMap$GT$13serialize_key*
-  .text._ZN86_$LT$serde_json..value..ser..SerializeMap$u20$as$u20$serde_core..ser..SerializeMap$GT$15serialize_value*
   .text._ZN87_$LT$tokio..time..timeout..Timeout$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll*
   .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$u20$serde_core..ser..SerializeStruct$GT$15serialize_field*
+  .text._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$3get*
   .text._ZN8toolspec7runtime4json4walk11each_member*
   .text._ZN8toolspec7runtime4json4walk9each_item*
+  .text._ZN8toolspec7runtime4json7to_text*
+  .text._ZN8toolspec7runtime4mask8personal49_$LT$impl$u20$toolspec..runtime..mask..Masker$GT$12add_personal*
   .text._ZN8toolspec7runtime7backend5login53_$LT$impl$u20$toolspec..runtime..backend..Backend$GT$13request_token28_$u7b$$u*
   .text._ZN8toolspec7runtime7outcome7Outcome4with*
+  .text._ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$I$GT$$GT$11spec_exten*
   .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize*
 )
 *libaxum_core-*.rlib:*(
@@ -2922,8 +3075,6 @@ SECTIONS {
   .text._ZN4rmcp5model10serde_impl91_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..Request$LT$M$C$R$GT*
   .text._ZN4rmcp5model10serde_impl96_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..Notification$LT$M$C*
   .text._ZN5alloc11collections5btree3map5entry22Entry$LT$K$C$V$C$A$GT$10or_default*
-  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btre*
-  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$4push*
   .text._ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$6buffer*
   .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$5close*
   .text._ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$5drain*
