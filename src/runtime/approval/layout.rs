@@ -13,6 +13,8 @@ const LEAD_LINES: usize = 3;
 const TERMINAL_ROWS: usize = 20;
 /// A value is not cut to less than this to make room for another.
 const NARROWEST_VALUE: usize = 24;
+/// One of this width that was cut is repeated whole, since its last few characters would say nothing alone.
+const SHORT_VALUE: usize = 40;
 
 struct Lead {
     lines: Vec<String>,
@@ -27,7 +29,7 @@ impl Question {
         let words = self.language.words();
         let heading = [words.please_confirm, words.colon, &self.heading].concat();
         let (mut lines, mut values_left) = self.heading_and_values(&heading);
-        let is_cut = heading.width() > COLUMNS || values_left.iter().any(|value| value.starts_with(CUT));
+        let is_cut = lines.iter().any(|line| line.contains(CUT));
         if is_cut && let Some(whole) = self.running_text(&heading) {
             (lines, values_left) = (whole, Vec::new());
         }
@@ -126,7 +128,8 @@ impl Question {
                 break;
             }
             let text = clip(&text, COLUMNS - count);
-            cut_ends.extend(cut_end(&values.remove(0).brief(usize::MAX), &text));
+            let whole = values.remove(0).brief(usize::MAX);
+            cut_ends.extend(cut_end(&whole, &text).map(|end| if whole.width() <= SHORT_VALUE { whole } else { end }));
             parts.push(text);
         }
         (parts.join(GAP), cut_ends)
