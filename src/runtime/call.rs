@@ -103,7 +103,7 @@ impl Call {
     /// Notes a write that was not sent, and gives the caller's result. Secrets are masked in `outcome` already.
     pub(super) async fn turn_down(&self, subject: &Subject, outcome: Outcome, personal: &Masker) -> Outcome {
         let kept = outcome.clone().without_personal(personal);
-        self.note_refusal(subject, &kept).await;
+        self.note_refusal(&subject.masked(personal), &kept).await;
         if self.caller.hides_personal { kept } else { outcome }
     }
 

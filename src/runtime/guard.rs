@@ -101,7 +101,12 @@ impl Guard<'_> {
         match self.until_sent(write).await {
             Ok(outcome) => Stop::Done(outcome),
             Err(Stop::Done(outcome)) => {
-                Stop::Done(self.call.turn_down(&self.subject, outcome.masked(&write.masker()), &write.personal()).await)
+                let asked = match outcome.status {
+                    Status::Declined => self.consent(false).as_last_asked().await,
+                    _ => None,
+                };
+                let subject = asked.as_ref().unwrap_or(&self.subject);
+                Stop::Done(self.call.turn_down(subject, outcome.masked(&write.masker()), &write.personal()).await)
             }
             Err(question) => question,
         }
@@ -167,7 +172,8 @@ impl Guard<'_> {
         // The client's own prompt shows no warning, so it cannot answer for a write that may be made twice.
         let needs_person =
             needs_person || past.repeats_unknown_call() || self.targets.is_one_record && past.is_in_doubt();
-        let consent = self.consent(needs_person);
+        let subject = &self.subject.masked(&write.personal());
+        let consent = Consent { subject, ..self.consent(needs_person) };
         past.add_to(&mut basis);
         let yes = if question.is_some() || yes.is_some() { consent.standing(yes, &basis).await? } else { None };
         if let Some(mut question) = question.filter(|_| yes.is_none()) {
@@ -185,7 +191,7 @@ impl Guard<'_> {
         let approver = approver.as_ref();
         let status = Status::Unknown.name();
         let intent = Intent {
-            entry: Entry { event: "write", status, actor: &call.actor, subject: &self.subject, approver, detail: "" },
+            entry: Entry { event: "write", status, actor: &call.actor, subject, approver, detail: "" },
             leases,
             approval: yes.as_ref(),
             evidence: &evidence,

@@ -15,6 +15,7 @@ mod guard;
 pub mod json;
 pub mod known;
 pub mod mask;
+mod mentions;
 pub mod mount;
 pub mod outcome;
 mod paging;

@@ -32,6 +32,7 @@ struct Words {
     changed: &'static str,
     approved_by: &'static str,
     reason: &'static str,
+    differs: &'static str,
     pruned: &'static str,
     /// By event and by what happened. The first that fits is used, and an empty name fits all.
     patterns: &'static [(&'static str, &'static str, &'static str)],
@@ -45,6 +46,7 @@ const ENGLISH: Words = Words {
     changed: "Changed: ",
     approved_by: "Approved by {}.",
     reason: "Reason: {}",
+    differs: "{} was to be {}, and is {}.",
     pruned: "{} deleted {} rows from before {}.",
     patterns: &[
         ("write", "failed", "{caller} sent {}, which failed."),
@@ -80,6 +82,7 @@ const CHINESE: Words = Words {
     changed: "变更：",
     approved_by: "由 {} 同意。",
     reason: "原因：{}",
+    differs: "{} 应为 {}，实为 {}。",
     pruned: "{} 清理了 {} 条 {} 之前的记录。",
     patterns: &[
         ("write", "failed", "{caller} 发出了{}，但失败了。"),
@@ -123,8 +126,14 @@ impl Sentence {
 
         let call = teller.call(&record.tool, &arguments);
         let mut parts = vec![with_names(words.pattern(record, &detail), &record.caller, by.as_deref(), &call)];
+        // In quotes, so that a backend's words cannot pass for the log's own.
+        parts.extend(reason(&detail).map(|reason| fill(words.reason, &[&Value::from(reason).to_string()])));
+        let mismatches = detail["mismatches"].as_array().into_iter().flatten().take(MAX_CHANGES);
+        parts.extend(mismatches.map(|it| {
+            let [wanted, found] = ["wanted", "found"].map(|key| teller.phraser.value(&it[key], BRIEF));
+            fill(words.differs, &[&plain(&it["field"]), &wanted, &found])
+        }));
         parts.extend(by.filter(|_| record.event == "write").map(|by| fill(words.approved_by, &[&by])));
-        parts.extend(reason(&detail).map(|reason| fill(words.reason, &[&reason])));
 
         let changes = detail["changes"].as_array().map_or(&[][..], Vec::as_slice);
         Self {
@@ -205,7 +214,8 @@ impl Teller<'_> {
         }
         let tell = |(name, value): &(String, &Value)| {
             let line = self.phraser.line(name, self.caption(name), value, BRIEF);
-            format!("{} {}", line.name, line.value)
+            let is_plain = line.name.chars().all(|it| it.is_alphanumeric() || "._-".contains(it));
+            format!("{} {}", if is_plain { line.name } else { Value::from(line.name).to_string() }, line.value)
         };
         let mut told: Vec<_> = leaves.iter().take(MAX_ARGUMENTS).map(tell).collect();
         told.extend(self.more(leaves.len(), MAX_ARGUMENTS));

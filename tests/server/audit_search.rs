@@ -30,11 +30,11 @@ fn rows_of_format_1_read_as_sentences() {
     let log = with_format_1("").run(&["audit"]).succeeded();
     let lines: Vec<_> = log.lines().collect();
     assert_mentions(lines[0], &["2027-01-02 14:15:53 +00:00", "local:user 执行了", "变更：riskThreshold 0.6 → 0.4"]);
-    assert_mentions(lines[2], &["没有发出。原因：放款须给出金额和期限。"]);
-    assert_mentions(lines[3], &["但失败了。原因：不允许"]);
+    assert_mentions(lines[2], &["没有发出。原因：\"放款须给出金额和期限。\""]);
+    assert_mentions(lines[3], &["但失败了。原因：\"不允许"]);
     assert_mentions(lines[4], &["是否生效不明"]);
     assert_mentions(lines[7], &["由 local:user 同意", "annualRate 3.85 → 5.25", "[terminal]"]);
-    assert_mentions(lines[10], &["local:user 拒绝了", "id 10005", "原因：对象不对"]);
+    assert_mentions(lines[10], &["local:user 拒绝了", "id 10005", "原因：\"对象不对"]);
     assert_mentions(lines[11], &["local:user 同意了", "approvedAmount 200,000"]);
     assert_mentions(lines[12], &["授权 local:user 读写「products」"]);
     assert_omits(&log, &["{\"", "\":"]);
@@ -46,6 +46,7 @@ fn filters_add_up_and_work_on_old_rows() {
     assert_eq!(ids(&server, &["apl-20231026002"]), [3, 12]);
     assert_eq!(ids(&server, &["APL-20231026002", "200,000"]), [12]);
     assert_eq!(ids(&server, &["--approver", "local:user", "--event", "write"]), [8, 10]);
+    assert_eq!((ids(&server, &["200，000"]), ids(&server, &["20,000"])), (vec![12], vec![]));
     assert_eq!(ids(&server, &["5.25", "--last", "2"]), [7, 8]);
     assert_eq!(ids(&server, &["--approver", "local", "--last", "2"]), [0; 0]);
 }

@@ -174,12 +174,12 @@ fn a_reason_that_quotes_what_is_private_is_kept_without_it() {
     payments.server.call("edit_payee", arguments);
     let mut terminal = payments.server.terminal(&["approve"]);
     terminal.expect("[y/N]");
-    terminal.press(&format!("{ID_CARD}不是他的\r"));
+    terminal.press(&format!("{ID_CARD}不是他的，110105 19491231 002x\r"));
     terminal.finish().succeeded();
 
     let reasons =
         Vec::from_iter(payments.server.audit("approval").into_iter().map(|row| row["detail"]["reason"].clone()));
-    assert_eq!(reasons, ["****002X with *** is wrong", "****002X不是他的"]);
+    assert_eq!(reasons, ["****002X with *** is wrong", "****002X不是他的，****002x"]);
     assert_omits(payments.server.stored_bytes(), &[&ID_CARD[..14], "kkkkkk"]);
 }
 
@@ -199,4 +199,26 @@ fn the_undo_of_a_personal_field_asks_if_that_has_moved_or_cannot_be_handed_over(
 
     let mut hiding = payments.server.clone().env("TOOLSPEC_HIDE_PERSONAL", "1").connect(Era::Modern);
     assert_mentions(hiding.ask("set_contact", json!({ "id": 1, "phone": PHONE })).message, &["cannot be undone"]);
+}
+
+#[test]
+fn an_argument_that_quotes_the_targets_personal_data_is_kept_without_it() {
+    let payments = Payments::new();
+    payments.change(json!({ "phone": PHONE }));
+    let mut client = payments.server.connect(Era::Modern);
+    let arguments = json!({ "id": 1, "kind": format!("call {PHONE}") });
+    let question = client.ask("edit_payee", arguments.clone());
+    client.answer(&question, Answer::no(PHONE)).done();
+    client.approve("edit_payee", arguments);
+    client.close().succeeded();
+    assert_eq!(payments.server.audit("write")[0]["arguments"]["kind"], "call ****5678");
+    assert_omits(payments.server.stored_bytes(), &[PHONE]);
+}
+
+#[test]
+fn an_unspent_yes_is_found_by_the_whole_personal_value() {
+    let payments = Payments::new();
+    payments.server.call("edit_payee", json!({ "id": 1, "idCard": ID_CARD }));
+    crate::terminal::approve(&payments.server);
+    assert_mentions(payments.server.terminal(&["approve", "--take-back", ID_CARD]).expect("[y/N]"), &["****002X"]);
 }

@@ -90,6 +90,11 @@ impl Consent<'_> {
         Ok(requests.into_iter().max_by_key(|request| request.steps.last().map(|step| step.time)))
     }
 
+    /// The call as its last question kept it. A call that only brings the answer has not read what else is personal.
+    pub async fn as_last_asked(&self) -> Option<Subject> {
+        Some(self.requests_since(now() - REMEMBERED_MS).await.ok()?.pop()?.subject)
+    }
+
     /// Stores the question, unless it is there already. The caller holds a lease, so two calls do not both store it.
     pub async fn open(&self, mut question: Question, basis: Basis, earlier: Option<&Request>) -> Result<Request, Stop> {
         let (call, words) = (self.call, question.language.words());

@@ -2,6 +2,7 @@
 
 use super::life::{Kind, Stage};
 use super::words::{Words, fill};
+use crate::runtime::mentions::mentions;
 use crate::runtime::store::requests::{Request, Step};
 use crate::runtime::text::local_time;
 
@@ -23,9 +24,7 @@ impl Request {
 
     /// Whether a person who looks for `text` means this request. Case, and the commas in an amount, do not count.
     pub fn mentions(&self, text: &str) -> bool {
-        let plain = |text: &str| text.to_lowercase().replace(',', "");
-        let all = plain(&self.question.to_text());
-        plain(text).split_whitespace().all(|word| all.contains(word))
+        mentions(&self.question.to_text(), text)
     }
 
     /// The story on one line, for a terminal.

@@ -22,14 +22,20 @@ pub fn last_four(text: &str) -> String {
 
 /// Cuts down each number in `text` that ends like one in `kept`. It serves a process that never saw them whole.
 pub fn like_kept(text: &str, kept: &str) -> String {
-    let characters = Vec::from_iter(text.chars());
-    let cut = |word: &[char]| {
-        let word = String::from_iter(word);
-        let is_kept =
-            word.len() >= 8 && word.contains(|it: char| it.is_ascii_digit()) && kept.contains(&last_four(&word));
-        if is_kept { last_four(&word) } else { word }
+    let kept = kept.to_lowercase();
+    let cut = |word: &[(char, bool)]| {
+        let word = String::from_iter(word.iter().map(|(character, _)| character));
+        let is_number = word.len() >= 8 && word.contains(|it: char| it.is_ascii_digit());
+        if is_number && kept.contains(&last_four(&word).to_lowercase()) { last_four(&word) } else { word }
     };
-    characters.chunk_by(|a, b| a.is_ascii_alphanumeric() == b.is_ascii_alphanumeric()).map(cut).collect()
+    // A number may be typed in groups.
+    ["-", "- "].into_iter().fold(text.to_owned(), |text, separators| {
+        let all = Vec::from_iter(text.chars());
+        let is_digit = |at: usize| all.get(at).is_some_and(char::is_ascii_digit);
+        let joins = |at: usize| separators.contains(all[at]) && is_digit(at.wrapping_sub(1)) && is_digit(at + 1);
+        let marked = Vec::from_iter((0..all.len()).map(|at| (all[at], all[at].is_ascii_alphanumeric() || joins(at))));
+        marked.chunk_by(|a, b| a.1 == b.1).map(cut).collect()
+    })
 }
 
 pub(super) fn hide(value: &mut Value) {

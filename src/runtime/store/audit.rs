@@ -8,6 +8,7 @@ use sqlx::{Any, Executor, Row};
 use super::requests::BY_THE_CALL;
 use super::{Actor, Approver, Result, Store, now};
 use crate::runtime::json;
+use crate::runtime::mask::Masker;
 
 pub const EVENTS: [&str; 6] = ["write", "refusal", "request", "approval", "grant", "prune"];
 
@@ -56,6 +57,13 @@ impl Store {
     /// For what was refused: nothing depends on it being on disk.
     pub async fn note(&self, entry: &Entry<'_>) -> Result<()> {
         entry.insert(self.quick().await?).await.map(drop)
+    }
+}
+
+impl Subject {
+    /// An argument may quote personal data that is only known as such once the target has been read.
+    pub fn masked(&self, personal: &Masker) -> Self {
+        Self { arguments: personal.json(self.arguments.clone()), ..self.clone() }
     }
 }
 

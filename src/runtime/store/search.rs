@@ -11,6 +11,7 @@ use sqlx::AssertSqlSafe;
 use super::audit::Record;
 use super::{Result, Store};
 use crate::runtime::mask::last_four;
+use crate::runtime::mentions::mentions;
 use crate::runtime::text::plain;
 
 /// The most ids that one query passes over. A query on PostgreSQL has a deadline, however long the log is.
@@ -124,7 +125,7 @@ impl Filter {
 /// For `LIKE`. A character that means something there, is escaped in JSON or has a case beyond ASCII stands for anything.
 fn pattern(text: &str) -> String {
     let spell = |character: char| match character {
-        '%' | '_' | '\\' | '"' | ',' => '%',
+        '%' | '_' | '\\' | '"' | ',' | '，' => '%',
         _ if character.is_ascii_graphic() => character.to_ascii_lowercase(),
         _ if character.is_ascii() || character.is_lowercase() || character.is_uppercase() => '%',
         _ => character,
@@ -135,20 +136,7 @@ fn pattern(text: &str) -> String {
 fn holds_text(arguments: &str, text: &str) -> bool {
     let mut all = String::new();
     spell_out(&serde_json::from_str(arguments).unwrap_or_else(|_| Value::from(arguments)), &mut all);
-    let (all, text) = (all.to_lowercase(), text.trim().to_lowercase());
-    let holds_word = |word: &str| {
-        let is_amount = word.contains(|it: char| it.is_ascii_digit()) && !word.contains(char::is_alphabetic);
-        all.contains(word) || (is_amount && all.contains(&word.replace(',', ""))) || holds_as_personal(&all, word)
-    };
-    text.split_whitespace().all(holds_word) || holds_as_personal(&all, &text)
-}
-
-/// Whether `all` holds what the store keeps of a personal value, and not just the start of what it keeps of another.
-fn holds_as_personal(all: &str, value: &str) -> bool {
-    let kept = last_four(value);
-    let ends_there =
-        |(start, _): (usize, &str)| !all[start + kept.len()..].starts_with(|it: char| it.is_ascii_alphanumeric());
-    !kept.ends_with('*') && all.match_indices(&kept).any(ends_there)
+    mentions(&all, text)
 }
 
 /// Each name and each value, on a line of its own.

@@ -89,6 +89,8 @@ pub async fn answer(State(console): State<Arc<Console>>, Form(form): Form<Answer
 
 async fn list(console: &Console, view: &View) -> Result<Markup, Trouble> {
     let (words, store) = (console.words, &console.server.store);
+    // The process that asked may be gone, and then no other records an expiry.
+    console.stored(store.expire_requests().await)?;
     let live = console.stored(store.live_requests().await)?;
     let (open, yeses): (Vec<_>, Vec<_>) = live.iter().partition(|request| request.life.stage == Stage::Open);
     let (mut listed, mut left_out) = (Vec::new(), 0);

@@ -7,7 +7,7 @@ use super::request::Wish;
 use super::statement::statement;
 use crate::runtime::api::{Caption, Policy};
 use crate::runtime::approval::basis::Basis;
-use crate::runtime::approval::life::Kind;
+use crate::runtime::approval::life::{Kind, Stage};
 use crate::runtime::approval::question::{BRIEF, Phraser, WHOLE};
 use crate::runtime::approval::words::fill;
 use crate::runtime::approval::{Consent, Question};
@@ -102,7 +102,8 @@ impl Case<'_> {
     async fn open_question(&self) -> Result<Request, Stop> {
         let (consent, question, mut basis) = (self.consent(), self.question(), Basis::default());
         basis.add("wording", &json!(question.grants_reads_only), None);
-        let earlier = consent.earlier().await?;
+        // What superseded a request was a decision on the grant, which later ones may have reversed.
+        let earlier = consent.earlier().await?.filter(|request| request.stage() != Stage::Superseded);
         consent.open(question, basis, earlier.as_ref()).await
     }
 
