@@ -155,7 +155,8 @@ impl Guard<'_> {
         }
         // A grant may have been revoked while the question was open.
         call.pass_gate(&self.subject.tool).await.transpose()?;
-        let past = Past::of(call, &self.subject, leases, &self.targets.in_format_1).await?;
+        let mut past = Past::of(call, &self.subject, leases, &self.targets.in_format_1).await?;
+        past.has_asked = yes.is_some();
         let planned = tokio::select! {
             planned = self.plan(write, leases, &past) => planned,
             () = call.abandoned() => Err(abandoned()),
@@ -175,7 +176,7 @@ impl Guard<'_> {
         let subject = &self.subject.masked(&write.personal());
         let consent = Consent { subject, ..self.consent(needs_person) };
         past.add_to(&mut basis);
-        let yes = if question.is_some() || yes.is_some() { consent.standing(yes, &basis).await? } else { None };
+        let yes = if question.is_some() { consent.standing(yes, &basis).await? } else { None };
         if let Some(mut question) = question.filter(|_| yes.is_none()) {
             let earlier = consent.earlier().await?;
             let is_asked_again = earlier.as_ref().is_some_and(|request| request.stage() == Stage::Superseded);

@@ -21,6 +21,8 @@ pub struct Past {
     same_call: Option<Sent>,
     /// The write whose undo this call is.
     pub undone: Option<Sent>,
+    /// Whether this call has put a question. The person may be about to say no, even if the cause for it has gone.
+    pub has_asked: bool,
     /// On its targets, oldest first.
     doubts: Vec<Doubt>,
 }
@@ -37,7 +39,7 @@ impl Past {
             _ => true,
         };
         doubts.retain(|doubt| is_related(&doubt.tool));
-        Ok(Self { same_call, undone: undone.filter(|write| is_related(&write.tool)), doubts })
+        Ok(Self { same_call, undone: undone.filter(|write| is_related(&write.tool)), has_asked: false, doubts })
     }
 
     pub fn at(&self, stage: Stage) -> impl DoubleEndedIterator<Item = &Doubt> {
@@ -53,7 +55,7 @@ impl Past {
     }
 
     pub fn calls_for_a_yes(&self) -> bool {
-        self.is_in_doubt() || self.repeats_unknown_call()
+        self.has_asked || self.is_in_doubt() || self.repeats_unknown_call()
     }
 
     /// A yes from before the same call went out is no yes to making it twice. One from before a doubt is void, even

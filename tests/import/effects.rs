@@ -123,7 +123,7 @@ fn a_version_is_not_compared() {
     item(&format!("put: {{ {} }}", body("size: { type: integer }, version: { type: integer }")), "")
         .is("/tools/write/expect", "{ size: args.size }")
         .is("/tools/write/watch", "erasure")
-        .is("/tools/write/volatile", "[due]");
+        .is("/tools/write/volatile", "null");
 }
 
 #[test]

@@ -188,7 +188,10 @@ fn a_write_that_was_out_when_its_lease_was_lost_makes_the_next_ask() {
     assert_mentions(&question.message, &[WARNING_ZH]);
     drop(hold);
     assert_eq!(first.wait(&call).done()["status"], "verified");
-    assert_eq!(second.answer(&question, Answer::yes()).done()["status"], "verified");
+    let again = second.answer(&question, Answer::yes()).asked();
+    assert_mentions(&again.message, &["4.35 → 5.5"]);
+    assert!(!again.message.contains("updatedAt"));
+    assert_eq!(second.answer(&again, Answer::yes()).done()["status"], "verified");
     assert_holds(&backend.directly("GET /loan/products/1", Value::Null), json!({ "annualRate": 5.5, "maxTerm": 48 }));
 }
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::{disbursal, loan, rules, watch};
+use crate::orders::Orders;
 use crate::privacy::Payments;
 use crate::support::{Answer, Era, Server, assert_holds, assert_mentions};
 use crate::terminal::{PROMPT, approve};
@@ -135,4 +136,16 @@ fn a_yes_for_one_tenant_is_none_for_another() {
     let result = payments.server.clone().env("TENANT", "west").call("pay", arguments);
     assert_mentions(result, &["awaiting_approval", "X-Tenant", "east", "west"]);
     assert!(payments.backend.writes().is_empty());
+}
+
+#[test]
+fn a_call_that_has_asked_does_not_go_unasked_when_the_cause_is_gone() {
+    let mut orders = Orders::with_one(json!({ "config": "***" }));
+    let mut waiting = orders.server.connect(Era::Legacy);
+    let question = waiting.ask("edit_order", json!({ "id": "1", "config": "mine" }));
+    orders.client.approve("edit_order", json!({ "id": "1", "config": "theirs" }));
+    let again = waiting.wait(&question.call).asked();
+    assert_mentions(&again.message, &["Asked again", "theirs"]);
+    assert_mentions(waiting.answer(&again, Answer::no("")).done(), &["a person said no"]);
+    assert_eq!(orders.first()["config"], "theirs");
 }

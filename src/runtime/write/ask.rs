@@ -231,7 +231,8 @@ impl Write<'_> {
         });
         for (variable, read, record, watch) in records {
             let prefix = if variable == "before" { String::new() } else { format!("{variable}.") };
-            for (name, value) in bound_fields(read, &record, watch) {
+            let fields = bound_fields(read, &record, watch).into_iter();
+            for (name, value) in fields.filter(|(name, _)| !volatile.contains(&&[*name][..])) {
                 let caption = caption_at(read.shape(), &[name]);
                 let label = format!("{prefix}{}", caption.label.unwrap_or(name));
                 basis.add(
