@@ -43,6 +43,8 @@ use self::reply::{Expected, Response};
 pub use self::request::Request;
 use self::session::{Session, TRUST_AFTER_USE, Token};
 use self::settings::{Credentials, Settings};
+#[cfg(feature = "postgres")]
+pub(crate) use self::tls::Scrutiny;
 pub use self::tls::{Tls, choose_tls};
 use crate::contract::backend::{self as api, Address, Login, Signal};
 use crate::contract::{Route, Tool};

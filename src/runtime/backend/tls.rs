@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use rustls::CertificateError::{NotValidForName, NotValidForNameContext};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -16,13 +17,22 @@ use rustls_platform_verifier::Verifier;
 pub struct Tls {
     /// Also trust these certificates (PEM): a private authority's, or a server's own self-signed one
     #[arg(long, global = true, env = "TOOLSPEC_CA_FILE", value_name = "FILE")]
-    ca_file: Option<PathBuf>,
+    pub(crate) ca_file: Option<PathBuf>,
     /// Show this certificate (PEM) to the backend. The file holds its key too, unless --client-key does
     #[arg(long, global = true, env = "TOOLSPEC_CLIENT_CERT", value_name = "FILE")]
-    client_cert: Option<PathBuf>,
+    pub(crate) client_cert: Option<PathBuf>,
     /// The private key of --client-cert (PEM, without a passphrase)
     #[arg(long, global = true, env = "TOOLSPEC_CLIENT_KEY", value_name = "FILE", requires = "client_cert")]
-    client_key: Option<PathBuf>,
+    pub(crate) client_key: Option<PathBuf>,
+}
+
+/// What is checked of a server's certificate. Only a database's URL can ask for less than all.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+pub enum Scrutiny {
+    None,
+    Issuer,
+    IssuerAndName,
 }
 
 /// The system's verifier, and certificates that are trusted as they are. One from `openssl req -x509` is marked as an
@@ -31,6 +41,7 @@ pub struct Tls {
 struct Trust {
     pinned: Vec<CertificateDer<'static>>,
     system: Verifier,
+    scrutiny: Scrutiny,
 }
 
 impl Tls {
@@ -45,6 +56,10 @@ impl Tls {
     }
 
     pub(super) fn config(&self) -> Result<ClientConfig> {
+        self.config_with(Scrutiny::IssuerAndName)
+    }
+
+    pub(crate) fn config_with(&self, scrutiny: Scrutiny) -> Result<ClientConfig> {
         let builder = ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions()?;
         let mut pinned = self.ca_file.as_deref().map_or(Ok(Vec::new()), |path| certificates(path, "--ca-file"))?;
         let system = Verifier::new_with_extra_roots(pinned.clone(), builder.crypto_provider().clone())?;
@@ -52,7 +67,8 @@ impl Tls {
         pinned.extend(
             std::env::var_os("SSL_CERT_FILE").and_then(|it| certificates(it.as_ref(), "").ok()).unwrap_or_default(),
         );
-        let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(Trust { pinned, system }));
+        let builder =
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(Trust { pinned, system, scrutiny }));
         let Some(path) = &self.client_cert else { return Ok(builder.with_no_client_auth()) };
         let (chain, key_path) = (certificates(path, "--client-cert")?, self.client_key.as_ref().unwrap_or(path));
         let key = PrivateKeyDer::from_pem_file(key_path).with_context(|| {
@@ -104,10 +120,18 @@ impl ServerCertVerifier for Trust {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.pinned.iter().any(|pinned| pinned == own) {
+        if self.scrutiny == Scrutiny::None || self.pinned.iter().any(|pinned| pinned == own) {
             return Ok(ServerCertVerified::assertion());
         }
-        self.system.verify_server_cert(own, chain, name, ocsp, now)
+        match self.system.verify_server_cert(own, chain, name, ocsp, now) {
+            // The name is checked last.
+            Err(rustls::Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }))
+                if self.scrutiny == Scrutiny::Issuer =>
+            {
+                Ok(ServerCertVerified::assertion())
+            }
+            verdict => verdict,
+        }
     }
 
     fn verify_tls12_signature(

@@ -17,7 +17,7 @@ use crate::ledger::question::Question;
 use crate::ledger::store::Approver;
 use crate::ledger::store::audit::{Entry, Subject};
 use crate::ledger::store::doubts::Aftermath;
-use crate::ledger::store::leases::Lease;
+use crate::ledger::store::leases::{Lease, release};
 use crate::ledger::store::requests::Request;
 use crate::ledger::store::writes::{Ending, Intent};
 use crate::value::canonical::digest;
@@ -162,8 +162,8 @@ impl Guard<'_> {
         let (mut yes, mut questions, mut restarts) = (self.consent(true).returned().await?, 0, 0);
         let mut names = self.targets.names.clone();
         loop {
-            let leases = self.call.lease_all(&mut names).await?;
-            let turn = self.take_turn(write, &names, &leases, yes.as_deref()).await;
+            let mut leases = self.call.lease_all(&mut names).await?;
+            let turn = self.take_turn(write, &names, &mut leases, yes.as_deref()).await;
             release(self.history.take_leases()).await;
             release(leases).await;
             let (stop, open) = match turn {
@@ -173,7 +173,7 @@ impl Guard<'_> {
                     continue;
                 }
                 Ok(Turn::Sent(id, outcome)) => match write.follow().await {
-                    Some(delivery) => return Ok(self.record(id, delivery, &write.personal()).await),
+                    Some(delivery) => return Ok(self.record(id, delivery, &write.personal(), &mut Vec::new()).await),
                     None => return Ok(outcome),
                 },
                 Ok(Turn::Replayed(outcome)) => return Ok(outcome),
@@ -203,7 +203,7 @@ impl Guard<'_> {
         &self,
         write: &mut W,
         names: &[String],
-        leases: &[Lease],
+        leases: &mut Vec<Lease>,
         held: Option<&str>,
     ) -> Result<Turn, Stop> {
         let call = self.call;
@@ -258,11 +258,14 @@ impl Guard<'_> {
             passes: past.passed(approver.as_ref()),
         };
         let recorded = call.pipeline.store.record_intent(&intent).await;
-        release(history_leases).await;
+        match recorded {
+            Ok(Some(_)) => drop(history_leases),
+            _ => release(history_leases).await,
+        }
         let Some(id) = recorded? else { return Ok(Turn::Again) };
         let mut delivery = write.send(Recorded { id, approver }).instrument(trace::stage("write")).await;
         delivery.outcome = delivery.outcome.warn(yes.and_then(|yes| yes.why_asked_again()).as_slice());
-        Ok(Turn::Sent(id, self.record(id, delivery, &write.personal()).await))
+        Ok(Turn::Sent(id, self.record(id, delivery, &write.personal(), leases).await))
     }
 
     /// Reads the target and prepares the write. An inner `Err` means that this turn ended before a plan was made.
@@ -305,16 +308,19 @@ impl Guard<'_> {
         Ok(Err(Turn::MustAsk { request, needs_person }))
     }
 
-    async fn record(&self, id: i64, delivery: Delivery, personal: &Masker) -> Outcome {
+    /// The same commit frees `leases`. If it fails, they stay for the caller to release.
+    async fn record(&self, id: i64, delivery: Delivery, personal: &Masker, leases: &mut Vec<Lease>) -> Outcome {
         let (call, pipeline) = (self.call, &self.call.pipeline);
         let (mut outcome, record) = (delivery.outcome.clone(), delivery.record.clone());
         let ending = delivery.ending(&call.actor.backend, personal);
-        let recorded = pipeline.store.record_ending(id, &ending).await;
+        let changes = outcome.details.changes.as_deref().unwrap_or_default();
+        let changed = record.as_deref().filter(|_| !changes.is_empty());
+        let recorded = pipeline.store.record_ending(id, &ending, leases, changed).await;
         if matches!(ending.aftermath, Aftermath::Doubt(_)) {
             pipeline.watchlist.outdate();
         }
-        if let Some((record, changes)) = record.zip(outcome.details.changes.as_deref())
-            && let Err(error) = call.supersede_requests(&self.subject.tool, &record, changes, personal).await
+        if let Some((record, requests)) = changed.zip(recorded.as_ref().ok())
+            && let Err(error) = call.supersede(requests, &self.subject.tool, record, changes, personal).await
         {
             // A warning is enough, because each request's basis is checked again before its write is sent.
             tracing::warn!("the requests that write {id} overtook are not marked: {error}");
@@ -322,7 +328,10 @@ impl Guard<'_> {
         if call.caller.rights.hides_personal {
             outcome = outcome.without_personal(personal);
         }
-        let Err(error) = recorded else { return outcome };
+        let Err(error) = recorded else {
+            leases.clear();
+            return outcome;
+        };
         tracing::error!("the outcome of write {id} was not recorded: {error}");
         let error = format!("The audit log may show this write as unknown, because {error}.");
         outcome.warn(&[Violation::new("audit", error, "Tell the user. The status here is the true one.")])
@@ -389,12 +398,6 @@ impl Call {
             }
         }
         Ok(leases)
-    }
-}
-
-pub(super) async fn release(leases: Vec<Lease>) {
-    for lease in leases {
-        lease.release().await;
     }
 }
 

@@ -42,9 +42,8 @@ impl Past {
         has_asked: bool,
     ) -> store::Result<Self> {
         let (store, api) = (&call.pipeline.store, call.pipeline.api);
-        let History { same_call, undone } = store.history(&subject.digest).await?;
         let names: Vec<_> = names.iter().chain([&targets.in_format_1]).map(String::as_str).collect();
-        let mut doubts = store.doubts_on(&names).await?;
+        let History { same_call, undone, mut doubts } = store.history(&subject.digest, &names).await?;
         // A target's name comes from its id alone, so a product and a user with the same id must be told apart here.
         let is_related = |other: &str| match (api.tool(&subject.tool), api.tool(other)) {
             (Some(this), Some(other)) => may_share_records(this, other),

@@ -6,8 +6,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Call;
 use super::approval::Channel;
-use crate::ledger::store::attempts::{Attempts, Window};
-use crate::ledger::store::now;
+use crate::ledger::store::attempts::{Attempts, Claim};
 use crate::value::outcome::{Outcome, Status};
 
 pub struct Throttle {
@@ -34,61 +33,48 @@ impl Call {
     /// Counts an attempt, sent or not: a model in a loop also floods the audit log and the person.
     pub(crate) async fn admit(&self) -> Result<(), Outcome> {
         let brings_answer = matches!(self.origin.channel.to_person(), Channel::RoundTrip { handle: Some(_), .. });
-        self.with_attempts(|attempts| {
-            let window = if brings_answer { &mut attempts.answers } else { &mut attempts.calls };
-            self.check_room(window, 1, 1).map(|()| window.add(1, now()))
-        })
-        .await
+        self.claim(|limit| Claim { brings_answer, at_most: limit - 1, wait_for: limit - 1, adds: 1 }).await
     }
 
     /// Whether a change set fits. Its call has counted as the first of its steps.
     pub(super) async fn has_room_for_set(&self, steps: usize) -> Result<(), Outcome> {
-        self.with_attempts(|attempts| self.check_room(&attempts.calls, steps - 1, steps)).await
+        self.claim_for_set(steps, 0).await
     }
 
     /// Counts all steps at once, so that the limit cannot stop a set half way.
     pub(super) async fn admit_set(&self, steps: usize) -> Result<(), Outcome> {
-        self.with_attempts(|attempts| {
-            self.check_room(&attempts.calls, steps - 1, steps).map(|()| attempts.calls.add(steps - 1, now()))
-        })
-        .await
+        self.claim_for_set(steps, steps - 1).await
     }
 
     /// A write of a rollback counts, but is never refused.
     pub(super) async fn count_rollback(&self) {
-        let count = |attempts: &mut Attempts| {
-            attempts.calls.add(1, now());
-            Ok(())
-        };
-        let _ = self.with_attempts(count).await;
+        let _ = self.claim(|_| Claim { brings_answer: false, at_most: usize::MAX, wait_for: 0, adds: 1 }).await;
     }
 
-    /// Gives `work` the caller's attempts, unless there is no limit.
-    async fn with_attempts(&self, work: impl Fn(&mut Attempts) -> Result<(), Outcome>) -> Result<(), Outcome> {
-        let pipeline = &self.pipeline;
-        if pipeline.config.max_writes_per_minute == 0 {
-            Ok(())
-        } else if self.is_local() {
-            work(&mut pipeline.throttle.local_attempts.lock().unwrap())
-        } else {
-            pipeline.store.with_attempts(&self.caller.holder, work).await?
-        }
-    }
-
-    /// Refuses unless there is room for `more`. The wait that it names gives room for `whole`.
-    fn check_room(&self, window: &Window, more: usize, whole: usize) -> Result<(), Outcome> {
-        let (limit, now) = (self.pipeline.config.max_writes_per_minute, now());
-        if whole > limit {
+    async fn claim_for_set(&self, steps: usize, adds: usize) -> Result<(), Outcome> {
+        let limit = self.pipeline.config.max_writes_per_minute;
+        if limit > 0 && steps > limit {
             let error =
-                format!("{whole} steps are over the limit of {limit} writes a minute (--max-writes-per-minute).");
+                format!("{steps} steps are over the limit of {limit} writes a minute (--max-writes-per-minute).");
             let fix = format!("Nothing was sent. Apply at most {limit} at a time, or ask a person to raise the limit.");
             return Err(Outcome::error(Status::Declined, error, fix));
         }
-        if window.wait_until_at_most(limit - more, now).is_none() {
-            return Ok(());
-        }
-        let error = format!("The limit of {limit} writes a minute (--max-writes-per-minute) is reached.");
-        let wait = window.wait_until_at_most(limit - whole, now).unwrap_or_default();
-        Err(Outcome::throttled(error, (wait as u64).div_ceil(1000)))
+        // A new call counts again, so the wait gives room for every step.
+        self.claim(|limit| Claim { brings_answer: false, at_most: limit - (steps - 1), wait_for: limit - steps, adds })
+            .await
+    }
+
+    /// `under` makes the claim from the limit, if there is one.
+    async fn claim(&self, under: impl FnOnce(usize) -> Claim) -> Result<(), Outcome> {
+        let (pipeline, limit) = (&self.pipeline, self.pipeline.config.max_writes_per_minute);
+        let verdict = match limit {
+            0 => Ok(()),
+            _ if self.is_local() => pipeline.throttle.local_attempts.lock().unwrap().judge(under(limit)),
+            _ => pipeline.store.claim_attempts(&self.caller.holder, under(limit)).await?,
+        };
+        verdict.map_err(|wait| {
+            let error = format!("The limit of {limit} writes a minute (--max-writes-per-minute) is reached.");
+            Outcome::throttled(error, (wait as u64).div_ceil(1000))
+        })
     }
 }

@@ -21,7 +21,7 @@ use crate::call::{Caller, Config, Pipeline};
 use crate::catalog::mount::{Mounted, manifest};
 use crate::catalog::{Catalog, Members};
 use crate::contract::Api;
-use crate::ledger::store::Location;
+use crate::ledger::store::{self, Location};
 
 /// Left to itself, glibc gives the buffers of a 250 KB reply back after each call, only to fault them in again, and
 /// then holds on to those of a 20 MB one.
@@ -45,7 +45,7 @@ pub fn log_and_trace(api: &'static Api, options: &Options, is_service: bool) -> 
         tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
     let lines = if is_service { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
     let statements = if options.log_sql { LevelFilter::DEBUG } else { LevelFilter::OFF };
-    let targets = Targets::new().with_target("toolspec", level).with_target("sqlx::query", statements);
+    let targets = Targets::new().with_target("toolspec", level).with_target(store::LOG_TARGET, statements);
     let targets = targets.with_target("opentelemetry_sdk", LevelFilter::WARN);
     let (export, failure) = match traces::are_wanted().then(|| traces::export(api.name)).transpose() {
         Ok(export) => (export, None),

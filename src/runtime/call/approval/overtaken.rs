@@ -4,22 +4,24 @@ use crate::call::Call;
 use crate::ledger::question::words::{Words, fill};
 use crate::ledger::question::{BRIEF, Phraser};
 use crate::ledger::store;
+use crate::ledger::store::requests::Request;
 use crate::value::details::Change;
 use crate::value::mask::Masker;
 
 const MAX_CHANGES_TOLD: usize = 3;
 
 impl Call {
-    /// `changes` are those of the write's result. `record` is the name of its target.
-    pub(crate) async fn supersede_requests(
+    /// `changes` are those of the write's result. `record` is the name of its target, which all the `requests` are about.
+    pub(crate) async fn supersede(
         &self,
+        requests: &[Request],
         tool: &str,
         record: &str,
         changes: &[Change],
         personal: &Masker,
     ) -> store::Result<()> {
-        let Some(tool) = self.pipeline.api.tool(tool).filter(|_| !changes.is_empty()) else { return Ok(()) };
-        for request in self.pipeline.store.requests_about(record).await? {
+        let Some(tool) = self.pipeline.api.tool(tool) else { return Ok(()) };
+        for request in requests {
             let (basis, language) = (&request.basis, request.question.language);
             let phraser = Phraser { language, masker: &Masker::default() };
             let watched = || basis.records.iter().filter(|it| it.target == record && it.kind == tool.record.kind);

@@ -8,7 +8,7 @@ use crate::backend::Backend;
 use crate::call::approval::Consent;
 use crate::call::facts::forecast::{Forecast, Prediction};
 use crate::call::facts::history::{self, HistoryReader};
-use crate::call::guard::{self, Plan, Targets, Write as _};
+use crate::call::guard::{Plan, Targets, Write as _};
 use crate::call::mandate::Mandate;
 use crate::call::past::Past;
 use crate::call::{Call, Stop};
@@ -19,6 +19,7 @@ use crate::ledger::life::RequestKind;
 use crate::ledger::question::Question;
 use crate::ledger::question::words::Words;
 use crate::ledger::store::audit::Subject;
+use crate::ledger::store::leases;
 use crate::ledger::store::writes::Sent;
 use crate::value::mask::Masker;
 use crate::value::outcome::{Outcome, Status, Violation};
@@ -191,7 +192,7 @@ async fn settled_past(
         }
     };
     let past = settled.await;
-    guard::release(leases).await;
+    leases::release(leases).await;
     past
 }
 

@@ -17,7 +17,7 @@ use crate::ledger::question::{BRIEF, Phraser, Question, WHOLE};
 use crate::ledger::store::audit::Subject;
 use crate::ledger::store::grants::{Access, Decision, Grant};
 use crate::ledger::store::requests::Request;
-use crate::ledger::store::{Approver, now};
+use crate::ledger::store::{Approver, leases, now};
 use crate::value::mask::Masker;
 use crate::value::outcome::{Outcome, Status};
 use crate::value::shape::Caption;
@@ -55,7 +55,7 @@ impl Case<'_> {
             // Two requests at once must not make two questions.
             let lease = self.call.lease(&self.subject.digest).await?;
             let step = self.step(was_answered).await;
-            lease.release().await;
+            leases::release(vec![lease]).await;
             match step? {
                 Step::Held(access) => return Ok(access),
                 // Start a mounted server now: only its tool list can tell whether the request names a write.

@@ -2,9 +2,8 @@
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
-use sqlx::any::AnyRow;
-use sqlx::{Any, Executor, Row};
 
+use super::database::{Row, Statement, sql};
 use super::requests::BY_THE_CALL;
 use super::{Actor, Approver, Result, Store, Ties, now};
 use crate::value::json;
@@ -13,7 +12,7 @@ use crate::value::mask::Masker;
 pub const EVENTS: [&str; 7] = ["write", "set", "refusal", "request", "approval", "grant", "prune"];
 
 /// What [`Record::of`] reads.
-pub(super) const COLUMNS: &str = "id, time, event, tool, status, arguments, caller, client, process, backend, approval, detail, set_id, step, undoes, caller_id";
+pub(super) const COLUMNS: &str = "id, time, event, tool, status, arguments, caller, caller_id, client, process, backend, approval, detail, set_id, step, undoes";
 
 /// How the store identifies a call.
 #[derive(Clone, Debug)]
@@ -63,7 +62,7 @@ pub struct Record {
 impl Store {
     /// Logs a refusal. Nothing depends on this row, so the commit does not wait for the disk.
     pub async fn note(&self, entry: &Entry<'_>) -> Result<()> {
-        entry.insert(self.quick().await?).await.map(drop)
+        self.run(entry.insertion()).await.map(drop)
     }
 }
 
@@ -75,9 +74,10 @@ impl Subject {
 }
 
 impl Entry<'_> {
-    pub(super) async fn insert(&self, database: impl Executor<'_, Database = Any>) -> Result<i64> {
+    /// It returns the new row's id.
+    pub(super) fn insertion(&self) -> Statement {
         let Self { event, status, actor, subject, approver, detail } = *self;
-        let query = sqlx::query_scalar(
+        let statement = sql(
             "INSERT INTO audit (time, event, status, target, detail, approval, tool, arguments, digest, caller, client,
                                 process, backend, caller_id, set_id, step, undoes)
              VALUES ($1, $2, $3, '', $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) RETURNING id",
@@ -85,11 +85,8 @@ impl Entry<'_> {
         let approval = approver.map(json::to_text).unwrap_or_default();
         let (Subject { tool, arguments, digest }, Actor { caller, client, process, backend, .. }) = (subject, actor);
         let texts = [event, status, detail, &approval, tool, arguments, digest, caller, client, process, backend];
-        let query = texts.into_iter().fold(query.bind(now()), |query, text| query.bind(text));
         let Ties { set, step, undoes } = actor.ties;
-        // Read to the end: SQLite commits only when the statement is done.
-        let ids: Vec<i64> = query.bind(&actor.caller_id).bind(set).bind(step).bind(undoes).fetch_all(database).await?;
-        Ok(ids[0])
+        statement.bind(now()).bind_all(texts).bind(&actor.caller_id).bind_all([set, step, undoes])
     }
 }
 
@@ -104,22 +101,22 @@ impl Record {
         super::owner(&self.caller, &self.caller_id)
     }
 
-    pub(super) fn of(row: &AnyRow) -> sqlx::Result<Self> {
+    pub(super) fn of(row: &mut Row) -> Result<Self> {
         Ok(Self {
-            id: row.try_get(0)?,
-            time: row.try_get(1)?,
-            event: row.try_get(2)?,
-            tool: row.try_get(3)?,
-            status: row.try_get(4)?,
-            arguments: row.try_get(5)?,
-            caller: row.try_get(6)?,
-            caller_id: row.try_get(15)?,
-            client: row.try_get(7)?,
-            process: row.try_get(8)?,
-            backend: row.try_get(9)?,
-            approval: row.try_get(10)?,
-            detail: row.try_get(11)?,
-            ties: Ties { set: row.try_get(12)?, step: row.try_get(13)?, undoes: row.try_get(14)? },
+            id: row.take()?,
+            time: row.take()?,
+            event: row.take()?,
+            tool: row.take()?,
+            status: row.take()?,
+            arguments: row.take()?,
+            caller: row.take()?,
+            caller_id: row.take()?,
+            client: row.take()?,
+            process: row.take()?,
+            backend: row.take()?,
+            approval: row.take()?,
+            detail: row.take()?,
+            ties: Ties { set: row.take()?, step: row.take()?, undoes: row.take()? },
         })
     }
 }

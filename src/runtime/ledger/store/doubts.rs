@@ -7,9 +7,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use sqlx::any::AnyRow;
-use sqlx::{Any, AnyConnection, AssertSqlSafe, Executor, Row};
-
+use super::database::{Answer, NEW_ID, Row, Statement, sql};
 use super::writes::Intent;
 use super::{Result, Store, millis, now};
 
@@ -17,8 +15,8 @@ use super::{Result, Store, millis, now};
 pub(super) const NEVER: i64 = 9_000_000_000_000_000;
 /// An ended doubt is kept this long, because it must still void the approvals given before it arose.
 const KEPT_AFTER_END: Duration = Duration::from_secs(24 * 3600);
-const PURGE_EVERY: Duration = Duration::from_secs(10);
-const COLUMNS: &str = "write_id, time, tool, backend, stage, ends, evidence, account";
+const PURGE_EVERY: Duration = Duration::from_secs(1);
+const COLUMNS: &str = "stage, ends, write_id, time, tool, backend, account, evidence";
 
 #[derive(Clone)]
 pub struct Doubt {
@@ -60,86 +58,82 @@ pub enum Aftermath {
 pub(super) struct Purges(Mutex<Option<Instant>>);
 
 impl Store {
-    /// The doubts about any of these targets, oldest first.
-    pub async fn doubts_on(&self, targets: &[&str]) -> Result<Vec<Doubt>> {
-        let placeholders: Vec<_> = (2..).take(targets.len()).map(|number| format!("${number}")).collect();
-        let sql = format!(
-            "SELECT {COLUMNS} FROM doubts JOIN audit ON id = write_id WHERE doubts.target IN ({}) AND kept_until > $1",
-            placeholders.join(", ")
-        );
-        let query = sqlx::query(AssertSqlSafe(sql)).bind(now());
-        let query = targets.iter().fold(query, |query, target| query.bind(*target));
-        distinct(&query.fetch_all(self.quick().await?).await?)
-    }
-
     /// `None` unless this write may still take effect.
     pub async fn doubt_about(&self, write: i64) -> Result<Option<Doubt>> {
-        let sql = format!("SELECT {COLUMNS} FROM doubts JOIN audit ON id = write_id WHERE write_id = $1");
-        let rows = sqlx::query(AssertSqlSafe(sql)).bind(write).fetch_all(self.quick().await?).await?;
-        Ok(distinct(&rows)?.pop().filter(|doubt| doubt.stage == Stage::Open))
+        let query = sql(format!("SELECT {COLUMNS} FROM doubts JOIN audit ON id = write_id WHERE write_id = $1"));
+        Ok(distinct(self.run(query.bind(write)).await?)?.pop().filter(|doubt| doubt.stage == Stage::Open))
     }
 
     /// The newest doubts that a read could end, except for the writes that `process` is still sending.
     pub async fn readable_doubts(&self, since: i64, process: &str) -> Result<Vec<Doubt>> {
-        let sql = format!(
+        let text = format!(
             "SELECT {COLUMNS} FROM doubts JOIN audit ON id = write_id
              WHERE kept_until > $1 AND ends > $1 AND stage = 'sent' AND evidence <> '' AND time > $2
                AND (detail <> '' OR process <> $3)
              ORDER BY write_id + 0 DESC LIMIT 200"
         );
-        let query = sqlx::query(AssertSqlSafe(sql)).bind(now()).bind(since).bind(process);
-        distinct(&query.fetch_all(self.quick().await?).await?)
+        distinct(self.run(sql(text).bind_all([now(), since]).bind(process)).await?)
     }
 
-    pub(super) async fn purge_doubts_now_and_then(&self) -> Result<()> {
-        let is_due = {
-            let mut last = self.purges.0.lock().unwrap();
-            let is_due = last.is_none_or(|time| time.elapsed() >= PURGE_EVERY);
-            if is_due {
-                *last = Some(Instant::now());
-            }
-            is_due
-        };
-        if is_due { purge(self.quick().await?).await } else { Ok(()) }
+    pub(super) async fn purge_doubts_now_and_then(&self) {
+        if self.purges.is_due()
+            && let Err(error) = self.run(purge()).await
+        {
+            tracing::warn!("old doubts were not deleted: {error}");
+        }
     }
 }
 
-pub(super) async fn purge(database: impl Executor<'_, Database = Any>) -> Result<()> {
-    sqlx::query("DELETE FROM doubts WHERE kept_until <= $1").bind(now()).execute(database).await?;
-    Ok(())
+impl Purges {
+    fn is_due(&self) -> bool {
+        let mut last = self.0.lock().unwrap();
+        let is_due = last.is_none_or(|time| time.elapsed() >= PURGE_EVERY);
+        if is_due {
+            *last = Some(Instant::now());
+        }
+        is_due
+    }
 }
 
-pub(super) async fn open(database: &mut AnyConnection, target: &str, write: i64, intent: &Intent<'_>) -> Result<()> {
-    let query = sqlx::query(
-        "INSERT INTO doubts (target, write_id, stage, ends, kept_until, evidence, account)
-         VALUES ($1, $2, 'sent', $3, $3, $4, $5)",
+/// Finds the doubts about any of these targets, for [`distinct`].
+pub(super) fn about(targets: &[&str]) -> Statement {
+    let placeholders: Vec<_> = (2..).take(targets.len()).map(|number| format!("${number}")).collect();
+    let text = format!(
+        "SELECT {COLUMNS} FROM doubts JOIN audit ON id = write_id WHERE doubts.target IN ({}) AND kept_until > $1",
+        placeholders.join(", ")
     );
-    query.bind(target).bind(write).bind(NEVER).bind(intent.evidence).bind(intent.account).execute(database).await?;
-    Ok(())
+    sql(text).bind(now()).bind_all(targets)
 }
 
-/// Updates the doubt about a write to match its aftermath. Returns false if the doubt is no longer open.
-pub(super) async fn conclude(
-    database: impl Executor<'_, Database = Any>,
-    write: i64,
-    aftermath: &Aftermath,
-) -> Result<bool> {
-    let query = match aftermath {
-        Aftermath::Doubt(None) => return Ok(true),
-        Aftermath::Nothing => sqlx::query("DELETE FROM doubts WHERE write_id = $1").bind(write),
+pub(super) fn purge() -> Statement {
+    sql("DELETE FROM doubts WHERE kept_until <= $1").bind(now())
+}
+
+/// It follows the write's row in the same transaction.
+pub(super) fn opening(target: &str, intent: &Intent<'_>) -> Statement {
+    let statement = sql(format!(
+        "INSERT INTO doubts (target, write_id, stage, ends, kept_until, evidence, account)
+         VALUES ($1, {NEW_ID}, 'sent', $2, $2, $3, $4)"
+    ));
+    statement.bind(target).bind(NEVER).bind_all([intent.evidence, intent.account])
+}
+
+/// Makes the doubt about a write match its aftermath. It changes no row if the doubt is no longer open.
+pub(super) fn conclusion(write: i64, aftermath: &Aftermath) -> Option<Statement> {
+    Some(match aftermath {
+        Aftermath::Doubt(None) => return None,
+        Aftermath::Nothing => sql("DELETE FROM doubts WHERE write_id = $1").bind(write),
         Aftermath::Doubt(Some(life)) => {
             let ends = now() + millis(*life);
-            let sql =
-                "UPDATE doubts SET ends = $3, kept_until = $4 WHERE write_id = $1 AND stage = 'sent' AND ends > $2";
-            sqlx::query(sql).bind(write).bind(now()).bind(ends).bind(ends + millis(KEPT_AFTER_END))
+            sql("UPDATE doubts SET ends = $3, kept_until = $4 WHERE write_id = $1 AND stage = 'sent' AND ends > $2")
+                .bind_all([write, now(), ends, ends + millis(KEPT_AFTER_END)])
         }
         Aftermath::Seen { lag, evidence } => {
-            let sql = "UPDATE doubts SET stage = 'seen', ends = $3, kept_until = $3, evidence = $4
-                       WHERE write_id = $1 AND stage = 'sent' AND ends > $2";
-            sqlx::query(sql).bind(write).bind(now()).bind(now() + millis(*lag)).bind(evidence)
+            let statement = sql("UPDATE doubts SET stage = 'seen', ends = $3, kept_until = $3, evidence = $4
+                 WHERE write_id = $1 AND stage = 'sent' AND ends > $2");
+            statement.bind_all([write, now(), now() + millis(*lag)]).bind(evidence)
         }
-    };
-    Ok(query.execute(database).await?.rows_affected() > 0)
+    })
 }
 
 impl Doubt {
@@ -148,29 +142,29 @@ impl Doubt {
         if self.stage == Stage::Seen { Aftermath::Nothing } else { Aftermath::Doubt(Some(Duration::ZERO)) }
     }
 
-    fn of(row: &AnyRow) -> sqlx::Result<Self> {
-        let ends = row.try_get("ends")?;
-        let stage = match row.try_get::<String, _>("stage")?.as_str() {
+    fn of(row: &mut Row) -> Result<Self> {
+        let (stage, ends): (String, i64) = (row.take()?, row.take()?);
+        let stage = match stage.as_str() {
             "seen" => Stage::Seen,
             _ if ends > now() => Stage::Open,
             _ => Stage::Ended,
         };
         Ok(Self {
-            write: row.try_get("write_id")?,
-            time: row.try_get("time")?,
-            tool: row.try_get("tool")?,
-            backend: row.try_get("backend")?,
-            account: row.try_get("account")?,
-            evidence: row.try_get("evidence")?,
+            write: row.take()?,
+            time: row.take()?,
+            tool: row.take()?,
+            backend: row.take()?,
+            account: row.take()?,
+            evidence: row.take()?,
             stage,
             ends,
         })
     }
 }
 
-/// A write with several targets has a row for each.
-fn distinct(rows: &[AnyRow]) -> Result<Vec<Doubt>> {
-    let mut doubts = rows.iter().map(Doubt::of).collect::<sqlx::Result<Vec<_>>>()?;
+/// Oldest first. A write with several targets has a row for each.
+pub(super) fn distinct(answer: Answer) -> Result<Vec<Doubt>> {
+    let mut doubts = answer.all(Doubt::of)?;
     doubts.sort_by_key(|doubt| doubt.write);
     doubts.dedup_by_key(|doubt| doubt.write);
     Ok(doubts)

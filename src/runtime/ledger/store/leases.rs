@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use sqlx::{Any, Executor};
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Database, Result, Store, millis, now};
+use super::database::{Commit, Database, Statement, sql};
+use super::{Result, Store, millis, now};
 use crate::value::text::random_id;
 
 const LIFE: Duration = Duration::from_secs(8);
@@ -20,7 +20,7 @@ pub(super) struct Turns(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
 
 pub struct Lease {
     claim: Claim,
-    pool: Database,
+    database: Arc<Database>,
     _renewal: AbortOnDropHandle<()>,
     _turn: OwnedMutexGuard<()>,
 }
@@ -34,16 +34,16 @@ struct Claim {
 impl Store {
     /// Waits until the target is free.
     pub async fn lease(&self, target: &str) -> Result<Lease> {
-        let pool = self.quick().await?.clone();
+        let database = self.database().await?.clone();
         let turn = self.turns.of(target).lock_owned().await;
         let claim = Claim { target: target.into(), holder: random_id() };
         let mut pause = Duration::from_millis(4);
-        while !claim.take(&pool).await? {
+        while database.run(claim.taking()).await?.changed == 0 {
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(100));
         }
-        let renewal = tokio::spawn(claim.clone().keep(pool.clone()));
-        Ok(Lease { claim, pool, _renewal: AbortOnDropHandle::new(renewal), _turn: turn })
+        let renewal = tokio::spawn(claim.clone().keep(database.clone()));
+        Ok(Lease { claim, database, _renewal: AbortOnDropHandle::new(renewal), _turn: turn })
     }
 }
 
@@ -58,25 +58,21 @@ impl Turns {
 }
 
 impl Claim {
-    async fn take(&self, pool: &Database) -> Result<bool> {
-        let query = sqlx::query(
-            "INSERT INTO leases (target, holder, expires) VALUES ($1, $2, $3)
-             ON CONFLICT (target) DO UPDATE SET holder = $2, expires = $3 WHERE leases.expires < $4",
-        );
-        let query = query.bind(&self.target).bind(&self.holder).bind(now() + millis(LIFE)).bind(now());
-        Ok(query.execute(pool).await?.rows_affected() == 1)
+    fn taking(&self) -> Statement {
+        let statement = sql("INSERT INTO leases (target, holder, expires) VALUES ($1, $2, $3)
+             ON CONFLICT (target) DO UPDATE SET holder = $2, expires = $3 WHERE leases.expires < $4");
+        statement.bind_all([&self.target, &self.holder]).bind_all([now() + millis(LIFE), now()])
     }
 
-    async fn renew(&self, database: impl Executor<'_, Database = Any>) -> Result<bool> {
-        let query = sqlx::query("UPDATE leases SET expires = $1 WHERE target = $2 AND holder = $3");
-        let query = query.bind(now() + millis(LIFE)).bind(&self.target).bind(&self.holder);
-        Ok(query.execute(database).await?.rows_affected() == 1)
+    fn renewal(&self) -> Statement {
+        let statement = sql("UPDATE leases SET expires = $1 WHERE target = $2 AND holder = $3");
+        statement.bind(now() + millis(LIFE)).bind_all([&self.target, &self.holder])
     }
 
-    async fn keep(self, pool: Database) {
+    async fn keep(self, database: Arc<Database>) {
         loop {
             tokio::time::sleep(RENEW_EVERY).await;
-            if let Err(error) = self.renew(&pool).await {
+            if let Err(error) = database.commit(Commit::Owed, vec![self.renewal()]).await {
                 tracing::warn!("a lease was not renewed: {error}");
             }
         }
@@ -88,16 +84,21 @@ impl Lease {
         &self.claim.target
     }
 
-    /// Renews the lease. Returns false if it expired and another call took the target, as can happen after a laptop
-    /// sleeps.
-    pub(super) async fn is_held(&self, database: impl Executor<'_, Database = Any>) -> Result<bool> {
-        self.claim.renew(database).await
+    /// Renews the lease. It stops its transaction if the lease has expired and another call took the target, as can
+    /// happen after a laptop sleeps.
+    pub(super) fn check(&self) -> Statement {
+        self.claim.renewal().must_change()
     }
 
-    pub async fn release(self) {
-        let query = sqlx::query("DELETE FROM leases WHERE target = $1 AND holder = $2");
-        if let Err(error) = query.bind(&self.claim.target).bind(&self.claim.holder).execute(&self.pool).await {
-            tracing::warn!("a lease was not released, and will run out instead: {error}");
-        }
+    /// Frees the target for other processes. Dropping the lease then frees it for this one.
+    pub(super) fn removal(&self) -> Statement {
+        sql("DELETE FROM leases WHERE target = $1 AND holder = $2").bind_all([&self.claim.target, &self.claim.holder])
+    }
+}
+
+pub async fn release(leases: Vec<Lease>) {
+    let Some(first) = leases.first() else { return };
+    if let Err(error) = first.database.commit(Commit::Owed, leases.iter().map(Lease::removal).collect()).await {
+        tracing::warn!("a lease was not released, and will run out instead: {error}");
     }
 }

@@ -1,29 +1,31 @@
-//! Approvals, grants, leases, doubts and the audit log, in SQLite or PostgreSQL. The `open` module handles the
+//! Approvals, grants, leases, doubts and the audit log, in SQLite or PostgreSQL. The `database` module handles the
 //! differences.
 
 pub mod attempts;
 pub mod audit;
 mod database;
 pub mod doubts;
+mod formats;
 pub mod grants;
 pub mod leases;
+mod location;
 pub mod moves;
 pub mod notices;
-mod open;
 pub mod prune;
 pub mod requests;
 pub mod search;
 mod sets;
 pub mod writes;
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
-use self::database::{Database, Watch};
-pub use self::open::Location;
+pub use self::database::LOG_TARGET;
+use self::database::{Commit, Database, sql};
+pub use self::location::Location;
 use super::quorum::Person;
 use crate::value::outcome::{Outcome, Status};
 
@@ -32,18 +34,10 @@ const PROBE_BYTES: usize = 128 * 1024;
 
 pub struct Store {
     location: Location,
-    pools: OnceCell<Pools>,
-    watch: Watch,
+    database: OnceCell<Arc<Database>>,
     turns: leases::Turns,
+    claims: attempts::Claims,
     purges: doubts::Purges,
-}
-
-struct Pools {
-    /// A commit is on disk before it returns.
-    durable: Database,
-    /// A commit survives a crash of the process, but maybe not a power cut. It is used where losing a row is safe.
-    quick: Database,
-    files: Vec<open::OpenFile>,
 }
 
 /// Who a row is about.
@@ -115,16 +109,20 @@ impl Approver {
     }
 }
 
-#[derive(Debug)]
-pub struct Error(String);
+#[derive(Clone, Debug)]
+pub enum Error {
+    Broken(String),
+    /// The database works, but more is asked of it than it can do.
+    Overloaded,
+}
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Store {
     /// Does not connect. The store is opened on first use, and again after a failure to open.
     pub fn new(location: Location) -> Self {
-        let (pools, watch, turns, purges) = Default::default();
-        Self { location, pools, watch, turns, purges }
+        let (database, turns, claims, purges) = Default::default();
+        Self { location, database, turns, claims, purges }
     }
 
     pub fn location(&self) -> &Location {
@@ -132,7 +130,7 @@ impl Store {
     }
 
     pub fn is_open(&self) -> bool {
-        self.pools.initialized()
+        self.database.initialized()
     }
 
     pub fn may_exist(&self) -> bool {
@@ -142,44 +140,38 @@ impl Store {
     /// Tests that the store is writable by committing a large row and deleting it. A plain query would succeed even on
     /// a full disk.
     pub async fn probe(&self) -> Result<()> {
-        let database = self.durable().await?;
+        let database = self.database().await?;
         let padding: String = std::iter::repeat_with(crate::value::text::random_id).take(PROBE_BYTES / 32).collect();
-        sqlx::query("INSERT INTO probes VALUES ($1)").bind(padding).execute(database).await?;
-        sqlx::query("DELETE FROM probes").execute(database).await?;
-        Ok(())
+        database.commit(Commit::Durable, vec![sql("INSERT INTO probes VALUES ($1)").bind(padding)]).await?;
+        database.run(sql("DELETE FROM probes")).await.map(drop)
     }
 
     pub async fn close(&self) {
-        if let Some(pools) = self.pools.get() {
+        if let Some(database) = self.database.get() {
             let _ = self.expire_requests().await;
-            // SQLite keeps its write-ahead log while another process has the store open, so empty the log explicitly.
-            let _ = self.empty_the_log().await;
-            for database in [&pools.quick, &pools.durable] {
-                let _ = database.timely(database.pool.close().map(Ok::<_, Error>)).await;
-            }
+            database.close().await;
         }
     }
 
-    async fn durable(&self) -> Result<&Database> {
-        Ok(&self.pools().await?.durable)
-    }
-
-    async fn quick(&self) -> Result<&Database> {
-        Ok(&self.pools().await?.quick)
-    }
-
-    async fn pools(&self) -> Result<&Pools> {
+    async fn database(&self) -> Result<&Arc<Database>> {
         let open = || {
             Box::pin(async {
-                let pools = self.location.open(&self.watch).await?;
+                let database = Database::open(&self.location).await?;
+                formats::migrate(&database).await?;
                 // The process that stored a request may have ended before it expired.
-                moves::expire(&pools.quick).await?;
-                Ok(pools)
+                moves::expire(&database).await?;
+                Ok(Arc::new(database))
             })
         };
-        let pools = self.pools.get_or_try_init(open).await;
-        let checked = pools.and_then(|pools| pools.files.iter().try_for_each(open::OpenFile::check).map(|()| pools));
-        checked.map_err(|Error(cause)| Error(format!("{}: {cause}", self.location)))
+        self.database.get_or_try_init(open).await.map_err(|error| match error {
+            Error::Broken(cause) => Error::new(format!("{}: {cause}", self.location)),
+            Error::Overloaded => error,
+        })
+    }
+
+    /// Runs one statement, as a quick commit if it writes.
+    async fn run(&self, statement: database::Statement) -> Result<database::Answer> {
+        self.database().await?.run(statement).await
     }
 }
 
@@ -192,32 +184,48 @@ fn millis(duration: Duration) -> i64 {
     duration.as_millis().min(i64::MAX as u128 / 4) as i64
 }
 
+impl Error {
+    fn new(cause: impl Into<String>) -> Self {
+        Self::Broken(cause.into())
+    }
+
+    fn into_cause(self) -> String {
+        match self {
+            Self::Broken(cause) => cause,
+            Self::Overloaded => self.to_string(),
+        }
+    }
+}
+
 impl std::fmt::Display for Error {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "the store cannot be used ({})", self.0)
+        match self {
+            Self::Broken(cause) => write!(out, "the store cannot be used ({cause})"),
+            Self::Overloaded => write!(out, "the store is overloaded: it answers, but too many calls wait for it"),
+        }
     }
 }
 
 impl std::error::Error for Error {}
 
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        match error {
-            sqlx::Error::PoolTimedOut => Self("the database is down or does not answer".into()),
-            other => Self(other.to_string()),
-        }
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(error.to_string())
     }
 }
 
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        Self(error.to_string())
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::new(format!("a row is damaged: {error}"))
     }
 }
 
 impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
         tracing::error!("{error}");
+        if let Error::Overloaded = error {
+            return Outcome::throttled(format!("The call was not made, because {error}."), 5);
+        }
         let error = format!("Nothing was sent, because it could not be recorded: {error}.");
         Outcome::error(Status::Failed, error, "Ask a person to check the store (--store). Reads still work.")
     }

@@ -1,12 +1,12 @@
 //! Takes a request from one stage of its life to the next. Each move has an actor, a time and a row in the audit log.
 
 use serde_json::json;
-use sqlx::AnyConnection;
 
 use super::audit::Entry;
-use super::grants::{self, Access, Decision};
+use super::database::{Commit, Database, Row, Statement, sql};
+use super::grants::{self, Access, Decision, Grant};
 use super::requests::{self, BY_THE_CALL, KINDS, Request, Step, name};
-use super::{Approver, Database, Result, Store, now};
+use super::{Approver, Result, Store, now};
 use crate::ledger::life::{Move, RequestKind, Stage};
 use crate::ledger::question::Question;
 use crate::ledger::question::words::Words;
@@ -38,6 +38,13 @@ pub struct Moved {
     pub request: Request,
 }
 
+/// A change to a request. Its statements stop their transaction if the request has changed since it was read.
+pub(super) struct Plan {
+    pub statements: Vec<Statement>,
+    /// As it will be.
+    pub request: Request,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Attempt<'a> {
     pub step: Move,
@@ -55,7 +62,7 @@ impl<'a> Attempt<'a> {
 impl Store {
     pub async fn open_request(&self, request: &Request) -> Result<()> {
         let Request { id, life, actor, subject, .. } = request;
-        let query = sqlx::query(
+        let query = sql(
             "INSERT INTO requests (life, created, expires, in_client, id, kind, tool, arguments, digest, caller, holder, client,
                                    process, backend, state, targets, secret_hash, question, open_question, steps, caller_id,
                                    status, answered_by, via, reason, audit_id)
@@ -69,16 +76,9 @@ impl Store {
         let who = [&*actor.caller, &actor.holder, &actor.client, &actor.process, &actor.backend];
         let rest = [&*basis, &targets, &request.secret_hash, &kept, &open, &steps, &actor.caller_id];
         let query = query.bind(life.answer_lasts).bind(now()).bind(life.expires).bind(i64::from(request.is_in_client));
-        let query = about.into_iter().chain(who).chain(rest).fold(query, |query, text| query.bind(text));
-        let database = self.quick().await?;
-        let work = async {
-            let mut transaction = database.pool.begin().await?;
-            query.execute(&mut *transaction).await?;
-            let entry = Entry { event: "request", status: "open", actor, subject, approver: None, detail: "" };
-            entry.insert(&mut *transaction).await?;
-            Ok::<_, super::Error>(transaction.commit().await?)
-        };
-        database.timely(work).await?;
+        let entry = Entry { event: "request", status: "open", actor, subject, approver: None, detail: "" };
+        let statements = vec![query.bind_all(about).bind_all(who).bind_all(rest), entry.insertion()];
+        self.database().await?.commit(Commit::Quick, statements).await?;
         self.expire_requests().await
     }
 
@@ -89,56 +89,51 @@ impl Store {
             Verdict::ReadsOnly => Attempt { is_for_reads_only: true, ..Attempt::new(Move::Approve, by, "") },
             Verdict::No { reason } => Attempt::new(Move::Decline, by, reason),
         };
-        make(self.durable().await?, id, attempt).await
+        make(self.database().await?, id, attempt).await
     }
 
     /// Withdraws an open request, or an approval that is not yet spent.
     pub async fn withdraw(&self, id: &str, by: &Approver, reason: &str) -> Result<Option<Moved>> {
-        make(self.durable().await?, id, Attempt::new(Move::Withdraw, by, reason)).await
+        make(self.database().await?, id, Attempt::new(Move::Withdraw, by, reason)).await
     }
 
     /// `by` is the caller whose call found, or made, the change.
     pub async fn supersede(&self, id: &str, by: &str, what_moved: &str) -> Result<()> {
         let by = Approver::new(by, BY_THE_CALL);
-        make(self.durable().await?, id, Attempt::new(Move::Supersede, &by, what_moved)).await.map(drop)
+        make(self.database().await?, id, Attempt::new(Move::Supersede, &by, what_moved)).await.map(drop)
     }
 
     /// Updates where an open question is shown and when it expires. Returns false if the request is no longer open.
     pub async fn show_question(&self, request: &Request) -> Result<bool> {
-        let query = sqlx::query(
-            "UPDATE requests SET in_client = $1, expires = $2, question = $3, open_question = $4, holder = $5
-             WHERE id = $6 AND status = 'open' AND expires > $7",
-        );
+        let query =
+            sql("UPDATE requests SET in_client = $1, expires = $2, question = $3, open_question = $4, holder = $5
+             WHERE id = $6 AND status = 'open' AND expires > $7");
         let (kept, open) = both_forms(&request.question);
         let query = query.bind(i64::from(request.is_in_client)).bind(request.life.expires).bind(kept).bind(open);
         let query = query.bind(&request.actor.holder).bind(&request.id).bind(now());
-        Ok(query.execute(self.quick().await?).await?.rows_affected() == 1)
+        Ok(self.run(query).await?.changed == 1)
     }
 
     /// Records that the caller has been told of a refusal, so that its next call opens a new request.
     pub async fn note_refusal_heard(&self, id: &str) -> Result<()> {
-        let query =
-            sqlx::query("UPDATE requests SET expires = $1, secret_hash = '' WHERE id = $2 AND status = 'declined'");
-        query.bind(now()).bind(id).execute(self.quick().await?).await?;
-        Ok(())
+        let query = sql("UPDATE requests SET expires = $1, secret_hash = '' WHERE id = $2 AND status = 'declined'");
+        self.run(query.bind(now()).bind(id)).await.map(drop)
     }
 
     /// Records the end of the requests whose time has run out, which erases what is private in them.
     pub async fn expire_requests(&self) -> Result<()> {
-        expire(self.quick().await?).await
+        expire(self.database().await?).await
     }
 }
 
 pub(super) async fn expire(database: &Database) -> Result<()> {
-    let query = sqlx::query_scalar("SELECT id FROM requests WHERE status IN ('open', 'approved') AND expires <= $1");
+    let query = sql("SELECT id FROM requests WHERE status IN ('open', 'approved') AND expires <= $1");
     let by = Approver::new("nobody", "silence");
-    for id in query.bind(now()).fetch_all(database).await? {
-        let id: String = id;
+    for id in database.run(query.bind(now())).await?.all(Row::take::<String>)? {
         make(database, &id, Attempt::new(Move::Expire, &by, "")).await?;
     }
-    let query = sqlx::query("UPDATE requests SET secret_hash = '' WHERE secret_hash <> '' AND expires <= $1");
-    query.bind(now()).execute(database).await?;
-    Ok(())
+    let query = sql("UPDATE requests SET secret_hash = '' WHERE secret_hash <> '' AND expires <= $1");
+    database.run(query.bind(now())).await.map(drop)
 }
 
 /// Returns the question as it is stored for good, and the version with personal data that is shown while the request is
@@ -164,48 +159,42 @@ async fn make(database: &Database, id: &str, attempt: Attempt<'_>) -> Result<Opt
         let by =
             &Approver { people: attempt.by.people.iter().map(|it| quorum.kept(it)).collect(), ..attempt.by.clone() };
         let needs_others = is_yes && !quorum.is_met_by(&[request.people(), by.people.clone()].concat());
-        let work = async {
-            let mut transaction = database.pool.begin().await?;
-            let moved = match needs_others {
-                true => count_yes(&mut transaction, &request, by).await?,
-                false => commit(&mut transaction, &request, Attempt { by, ..attempt }).await?,
-            };
-            transaction.commit().await?;
-            Ok::<_, super::Error>(moved)
+        let grant = match request.life.kind {
+            RequestKind::Grant => grants::find(database, &request.actor.holder, &request.subject.tool).await?,
+            RequestKind::Write => None,
         };
-        // `None` means that another process has just moved the request, so the loop reads it again.
-        if let Some(request) = database.timely(work).await? {
+        let planned = match needs_others {
+            true => Some(count_yes(&request, by)),
+            false => plan(&request, Attempt { by, ..attempt }, grant.as_ref()),
+        };
+        let commit = if attempt.step == Move::Expire { Commit::Quick } else { Commit::Durable };
+        // If another process has just moved the request, the loop reads it again.
+        if let Some(Plan { statements, request }) = planned
+            && database.try_commit(commit, statements).await?.is_some()
+        {
             return Ok(Some(Moved { is_made: true, objection: None, request }));
         }
     }
 }
 
-/// Stores a yes that leaves the request open for others. Returns `None` if the request has changed since it was read.
-async fn count_yes(transaction: &mut AnyConnection, request: &Request, by: &Approver) -> Result<Option<Request>> {
+/// A yes that leaves the request open for others.
+fn count_yes(request: &Request, by: &Approver) -> Plan {
     let mut counted = Request { version: request.version + 1, ..request.clone() };
     counted.steps.push(Step::new(Stage::Open, by, now(), String::new()));
-    let query = sqlx::query("UPDATE requests SET steps = $1, version = version + 1 WHERE id = $2 AND version = $3");
-    let query = query.bind(to_text(&counted.steps)).bind(&request.id).bind(request.version);
-    if query.execute(&mut *transaction).await?.rows_affected() == 0 {
-        return Ok(None);
-    }
+    let update = sql("UPDATE requests SET steps = $1, version = version + 1 WHERE id = $2 AND version = $3");
+    let update = update.bind(to_text(&counted.steps)).bind(&request.id).bind(request.version).must_change();
     let Request { actor, subject, question, .. } = request;
     let needed = question.quorum.still_needed(&counted.people(), Words::of(question.language));
     let (status, detail) = (Stage::Approved.name(), json!({ "stillNeeded": needed }).to_string());
-    Entry { event: "approval", status, actor, subject, approver: Some(by), detail: &detail }
-        .insert(transaction)
-        .await?;
-    Ok(Some(counted))
+    let entry = Entry { event: "approval", status, actor, subject, approver: Some(by), detail: &detail };
+    Plan { statements: vec![update, entry.insertion()], request: counted }
 }
 
-/// Stores a move. Returns `None` if the request has changed since it was read, or its stage forbids the move. A move to
-/// `spent` for a write gets no audit row of its own: the row of the write, `request.write`, stands for it.
-pub(super) async fn commit(
-    transaction: &mut AnyConnection,
-    request: &Request,
-    attempt: Attempt<'_>,
-) -> Result<Option<Request>> {
-    let Ok(life) = request.life.after(attempt.step, now()) else { return Ok(None) };
+/// `None` if the request's stage forbids the move. `grant` is what its holder has of the toolset that it asks for.
+///
+/// A move to `spent` for a write gets no audit row of its own: the row of the write stands for it.
+pub(super) fn plan(request: &Request, attempt: Attempt<'_>, grant: Option<&Grant>) -> Option<Plan> {
+    let life = request.life.after(attempt.step, now()).ok()?;
     let Request { actor, subject, question, .. } = request;
     let decision = match attempt.step {
         _ if life.kind == RequestKind::Write => None,
@@ -235,26 +224,20 @@ pub(super) async fn commit(
         moved.secret_hash.clear();
     }
 
-    let query = sqlx::query(
-        "UPDATE requests SET status = $1, expires = $2, steps = $3, state = $4, secret_hash = $5, audit_id = $6,
+    let update = sql("UPDATE requests SET status = $1, expires = $2, steps = $3, state = $4, secret_hash = $5,
                              in_client = 0, open_question = '', version = version + 1
-         WHERE id = $7 AND version = $8 AND expires = $9",
-    );
-    let query =
-        query.bind(life.stage.name()).bind(life.expires).bind(to_text(&moved.steps)).bind(to_text(&moved.basis));
-    let query = query.bind(&moved.secret_hash).bind(request.write);
-    let query = query.bind(&request.id).bind(request.version).bind(request.life.expires);
-    if query.execute(&mut *transaction).await?.rows_affected() == 0 {
-        return Ok(None);
-    }
-
+         WHERE id = $6 AND version = $7 AND expires = $8");
+    let update =
+        update.bind(life.stage.name()).bind(life.expires).bind(to_text(&moved.steps)).bind(to_text(&moved.basis));
+    let update = update.bind_all([&moved.secret_hash, &request.id]).bind_all([request.version, request.life.expires]);
+    let mut statements = vec![update.must_change()];
     if let Some(decision) = decision {
-        grants::apply(transaction, actor, subject, decision, attempt.by, &reason).await?;
+        statements.extend(grants::change(grant, actor, subject, decision, attempt.by, &reason));
     } else if attempt.step != Move::Spend {
         let event = if matches!(attempt.step, Move::Approve | Move::Decline) { "approval" } else { "request" };
         let detail = if reason.is_empty() { String::new() } else { json!({ "reason": reason }).to_string() };
         let (status, approver) = (life.stage.name(), Some(attempt.by));
-        Entry { event, status, actor, subject, approver, detail: &detail }.insert(transaction).await?;
+        statements.push(Entry { event, status, actor, subject, approver, detail: &detail }.insertion());
     }
-    Ok(Some(moved))
+    Some(Plan { statements, request: moved })
 }

@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sqlx::any::AnyRow;
-use sqlx::{Any, AssertSqlSafe, Executor, Row};
 
 use super::audit::Subject;
-use super::{Actor, Approver, OWNER, Result, Store, grants, now};
+use super::database::{Database, Row, Statement, sql};
+use super::{Actor, Approver, Error, OWNER, Result, Store, grants, now};
 use crate::ledger::basis::Basis;
 use crate::ledger::life::{Life, RequestKind, Stage};
 use crate::ledger::question::Question;
@@ -68,31 +67,36 @@ impl Step {
 }
 
 /// A query on `requests`. `condition` is the SQL after `WHERE`, and may include ordering and a limit.
-pub(super) fn select(condition: &str) -> sqlx::query::Query<'static, Any, sqlx::any::AnyArguments> {
-    sqlx::query(AssertSqlSafe(format!(
-        "SELECT requests.*, (SELECT status FROM audit WHERE audit.id = audit_id) AS write_status
-         FROM requests WHERE {condition}"
-    )))
+pub(super) fn select(condition: &str) -> Statement {
+    sql(format!(
+        "SELECT kind, status, expires, life, question, open_question, id, in_client, {}, tool, arguments, digest, state,
+                secret_hash, steps, version, audit_id, (SELECT status FROM audit WHERE audit.id = audit_id)
+         FROM requests WHERE {condition}",
+        grants::ACTOR
+    ))
 }
 
-pub(super) fn all_of(rows: Vec<AnyRow>) -> Result<Vec<Request>> {
-    Ok(rows.iter().map(Request::of).collect::<sqlx::Result<_>>()?)
+/// Finds the open or approved requests whose basis includes this target.
+pub(super) fn about(target: &str) -> Statement {
+    select("status IN ('open', 'approved') AND expires > $1 AND targets LIKE $2")
+        .bind(now())
+        .bind(format!("%{target}%"))
 }
 
-pub(super) async fn find(database: impl Executor<'_, Database = Any>, id: &str) -> Result<Option<Request>> {
+pub(super) async fn find(database: &Database, id: &str) -> Result<Option<Request>> {
     // PostgreSQL refuses a NUL, and an id comes from outside.
-    Ok(all_of(select("id = $1").bind(id.replace('\0', " ")).fetch_all(database).await?)?.pop())
+    Ok(database.run(select("id = $1").bind(id.replace('\0', " "))).await?.all(Request::of)?.pop())
 }
 
 impl Store {
     pub async fn request(&self, id: &str) -> Result<Option<Request>> {
-        find(self.quick().await?, id).await
+        find(self.database().await?, id).await
     }
 
     /// This caller's requests for this call that expire or ended after `since`, oldest first.
     pub async fn requests_for(&self, digest: &str, owner: &str, since: i64) -> Result<Vec<Request>> {
         let query = select(&format!("digest = $1 AND expires > $2 AND {OWNER} = $3 ORDER BY created DESC LIMIT 200"));
-        let mut requests = all_of(query.bind(digest).bind(since).bind(owner).fetch_all(self.quick().await?).await?)?;
+        let mut requests = self.run(query.bind(digest).bind(since).bind(owner)).await?.all(Request::of)?;
         requests.reverse();
         Ok(requests)
     }
@@ -100,18 +104,12 @@ impl Store {
     /// All requests that are open, or approved and not yet spent, oldest first.
     pub async fn live_requests(&self) -> Result<Vec<Request>> {
         let query = select("status IN ('open', 'approved') AND expires > $1 ORDER BY created");
-        all_of(query.bind(now()).fetch_all(self.quick().await?).await?)
-    }
-
-    /// The open or approved requests whose basis includes this target.
-    pub async fn requests_about(&self, target: &str) -> Result<Vec<Request>> {
-        let query = select("status IN ('open', 'approved') AND expires > $1 AND targets LIKE $2");
-        all_of(query.bind(now()).bind(format!("%{target}%")).fetch_all(self.quick().await?).await?)
+        self.run(query.bind(now())).await?.all(Request::of)
     }
 
     pub async fn count_unanswered(&self) -> Result<i64> {
-        let query = "SELECT count(*) FROM requests WHERE status = 'open' AND expires > $1";
-        Ok(sqlx::query_scalar(query).bind(now()).fetch_one(self.quick().await?).await?)
+        let query = sql("SELECT count(*) FROM requests WHERE status = 'open' AND expires > $1");
+        self.run(query.bind(now())).await?.row()?.take()
     }
 }
 
@@ -156,29 +154,28 @@ impl Request {
         self.steps.iter().filter(is_yes)
     }
 
-    fn of(row: &AnyRow) -> sqlx::Result<Self> {
-        let text = |column: &str| row.try_get::<String, _>(column);
-        let question = |column: &str| serde_json::from_str::<Question>(&text(column)?).map_err(sqlx::Error::decode);
-        let stage = named(&Stage::ALL.map(|stage| (stage, stage.name())), &text("status")?)?;
-        let (expires, answer_lasts) = (row.try_get("expires")?, row.try_get("life")?);
-        let life = Life { kind: named(&KINDS, &text("kind")?)?, stage, expires, answer_lasts };
-        let mut shown = question("question")?;
-        if !text("open_question")?.is_empty() && life.stage_at(now()) == Stage::Open {
-            shown = Question { kept: Some(shown.into()), ..question("open_question")? };
+    /// Reads a row of [`select`].
+    pub(super) fn of(row: &mut Row) -> Result<Self> {
+        let kind = named(&KINDS, row.take()?)?;
+        let stage = named(&Stage::ALL.map(|stage| (stage, stage.name())), row.take()?)?;
+        let life = Life { kind, stage, expires: row.take()?, answer_lasts: row.take()? };
+        let (mut shown, open): (Question, String) = (serde_json::from_str(&row.take::<String>()?)?, row.take()?);
+        if !open.is_empty() && life.stage_at(now()) == Stage::Open {
+            shown = Question { kept: Some(shown.into()), ..serde_json::from_str(&open)? };
         }
         Ok(Self {
-            id: text("id")?,
+            id: row.take()?,
             life,
-            is_in_client: row.try_get::<i64, _>("in_client")? != 0,
+            is_in_client: row.take::<i64>()? != 0,
             actor: grants::actor_of(row)?,
-            subject: Subject { tool: text("tool")?, arguments: text("arguments")?, digest: text("digest")? },
-            basis: serde_json::from_str(&text("state")?).unwrap_or_default(),
-            secret_hash: text("secret_hash")?,
+            subject: Subject { tool: row.take()?, arguments: row.take()?, digest: row.take()? },
+            basis: serde_json::from_str(&row.take::<String>()?).unwrap_or_default(),
+            secret_hash: row.take()?,
             question: shown,
-            steps: serde_json::from_str(&text("steps")?).map_err(sqlx::Error::decode)?,
-            version: row.try_get("version")?,
-            write: row.try_get("audit_id")?,
-            write_status: row.try_get("write_status")?,
+            steps: serde_json::from_str(&row.take::<String>()?)?,
+            version: row.take()?,
+            write: row.take()?,
+            write_status: row.take()?,
         })
     }
 }
@@ -187,7 +184,7 @@ pub(super) fn name<T: PartialEq>(names: &[(T, &'static str)], value: T) -> &'sta
     names.iter().find(|(known, _)| *known == value).map_or("", |(_, name)| name)
 }
 
-pub(super) fn named<T: Copy>(names: &[(T, &str)], name: &str) -> sqlx::Result<T> {
+pub(super) fn named<T: Copy>(names: &[(T, &str)], name: String) -> Result<T> {
     let found = names.iter().find(|(_, known)| *known == name).map(|(value, _)| *value);
-    found.ok_or_else(|| sqlx::Error::Decode(format!("unknown value {name:?}").into()))
+    found.ok_or_else(|| Error::new(format!("a row holds the unknown value {name:?}")))
 }

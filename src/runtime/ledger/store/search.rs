@@ -6,9 +6,9 @@
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde_json::Value;
-use sqlx::AssertSqlSafe;
 
 use super::audit::{COLUMNS, Record};
+use super::database::sql;
 use super::{Approver, Result, Store};
 use crate::value::mask::last_four;
 use crate::value::mentions::mentions;
@@ -48,9 +48,9 @@ pub enum Start {
 
 impl Store {
     pub async fn audit(&self, filter: &Filter, start: Start, limit: i64) -> Result<Vec<Record>> {
-        let database = self.quick().await?;
         let ends = "SELECT coalesce((SELECT min(id) FROM audit), 1), coalesce((SELECT max(id) FROM audit), 0)";
-        let (mut low, mut high): (i64, i64) = sqlx::query_as(ends).fetch_one(database).await?;
+        let mut ends = self.run(sql(ends)).await?.row()?;
+        let (mut low, mut high): (i64, i64) = (ends.take()?, ends.take()?);
         match start {
             Start::OldestAfter(id) => low = low.max(id.saturating_add(1)),
             Start::NewestBefore(id) => high = high.min(id.saturating_sub(1)),
@@ -58,7 +58,7 @@ impl Store {
         low = low.max(filter.set.unwrap_or_default());
         let is_ascending = matches!(start, Start::OldestAfter(_));
         let (conditions, values) = filter.conditions();
-        let sql = format!(
+        let text = format!(
             "SELECT {COLUMNS} FROM audit WHERE id BETWEEN $1 AND $2{conditions} ORDER BY id {} LIMIT $3",
             if is_ascending { "ASC" } else { "DESC" }
         );
@@ -67,9 +67,8 @@ impl Store {
         while low <= high && found.len() < limit as usize {
             let (first, last) =
                 if is_ascending { (low, high.min(low + STRETCH)) } else { (low.max(high - STRETCH), high) };
-            let query = sqlx::query(AssertSqlSafe(sql.clone())).bind(first).bind(last).bind(batch);
-            let rows = values.iter().fold(query, |query, value| query.bind(value)).fetch_all(database).await?;
-            let records = rows.iter().map(Record::of).collect::<sqlx::Result<Vec<_>>>()?;
+            let query = sql(text.clone()).bind_all([first, last, batch]).bind_all(&values);
+            let records = self.run(query).await?.all(Record::of)?;
             let stopped_at = records.get(batch as usize - 1).map(|record| record.id);
             if is_ascending {
                 low = stopped_at.unwrap_or(last) + 1;

@@ -1,12 +1,11 @@
 //! A write's row in the audit log: `unknown` from just before it is sent until evidence says otherwise.
 
-use sqlx::{Any, AssertSqlSafe, Executor};
-
 use super::audit::Entry;
+use super::database::{Commit, NEW_ID, Row, Statement, sql};
 use super::doubts::{self, Aftermath, Doubt};
 use super::leases::Lease;
 use super::moves::{self, Attempt};
-use super::requests::{BY_THE_CALL, Request};
+use super::requests::{self, BY_THE_CALL, Request};
 use super::{Approver, OWNER, Result, Store};
 use crate::ledger::life::Move;
 use crate::value::outcome::Status;
@@ -18,7 +17,7 @@ pub(super) const MAY_BE_MADE: &str = r#"(status <> 'failed' OR detail LIKE '%"ch
 pub struct Intent<'a> {
     pub entry: Entry<'a>,
     pub leases: &'a [Lease],
-    /// Those under which its rules read the history. They must still be held too, but they name no target.
+    /// Those under which its rules read the history. They must still be held too, and the commit frees them.
     pub history_leases: &'a [Lease],
     /// The approved request that this write spends.
     pub approval: Option<&'a Request>,
@@ -47,6 +46,8 @@ pub struct History {
     pub same_call: Option<Sent>,
     /// The write that this call would undo, unless the same call has already been made since that write.
     pub undone: Option<Sent>,
+    /// About the call's targets, oldest first.
+    pub doubts: Vec<Doubt>,
 }
 
 #[derive(Clone, Default)]
@@ -75,126 +76,126 @@ impl Sent {
     pub fn is_unsettled(&self) -> bool {
         self.status == Status::Unknown.name()
     }
+
+    fn of(row: &mut Row) -> Result<Self> {
+        let (id, time, tool, status) = (row.take()?, row.take()?, row.take()?, row.take()?);
+        Ok(Self { id, time, tool, status, detail: row.take()?, idempotency_key: row.take()? })
+    }
+}
+
+impl Recent {
+    fn of(row: &mut Row) -> Result<Self> {
+        let (id, time, arguments, caller) = (row.take()?, row.take()?, row.take()?, row.take()?);
+        Ok(Self { id, time, arguments, caller, status: row.take()?, backend: row.take()?, digest: row.take()? })
+    }
 }
 
 impl Store {
     /// Records that a write is about to be sent, and returns its audit id. `None` if a lease or the approval is gone,
     /// and then nothing is recorded.
     pub async fn record_intent(&self, intent: &Intent<'_>) -> Result<Option<i64>> {
-        let database = self.durable().await?;
-        let work = async {
-            let mut transaction = database.pool.begin().await?;
-            for lease in intent.leases.iter().chain(intent.history_leases) {
-                if !lease.is_held(&mut *transaction).await? {
-                    return Ok(None);
-                }
-            }
-            let id = intent.entry.insert(&mut *transaction).await?;
-            if !intent.idempotency_key.is_empty() {
-                let query = sqlx::query("UPDATE audit SET idempotency_key = $1 WHERE id = $2");
-                query.bind(intent.idempotency_key).bind(id).execute(&mut *transaction).await?;
-            }
-            if let Some(approval) = intent.approval {
-                let by = Approver::new(&intent.entry.actor.caller, BY_THE_CALL);
-                let spent = Request { write: id, ..approval.clone() };
-                if moves::commit(&mut transaction, &spent, Attempt::new(Move::Spend, &by, "")).await?.is_none() {
-                    return Ok(None);
-                }
-            }
-            for doubt in &intent.passes {
-                doubts::conclude(&mut *transaction, doubt.write, &doubt.once_passed()).await?;
-            }
-            for lease in intent.leases {
-                doubts::open(&mut transaction, lease.target(), id, intent).await?;
-            }
-            transaction.commit().await?;
-            Ok(Some(id))
-        };
-        database.timely(work).await
+        let mut statements = Vec::from_iter(intent.leases.iter().chain(intent.history_leases).map(Lease::check));
+        let place = statements.len();
+        statements.push(intent.entry.insertion());
+        if !intent.idempotency_key.is_empty() {
+            // In a subquery, PostgreSQL looks the id up once, and not for each row.
+            let keeping = sql(format!("UPDATE audit SET idempotency_key = $1 WHERE id = (SELECT {NEW_ID})"));
+            statements.push(keeping.bind(intent.idempotency_key));
+        }
+        if let Some(approval) = intent.approval {
+            let by = Approver::new(&intent.entry.actor.caller, BY_THE_CALL);
+            let Some(spending) = moves::plan(approval, Attempt::new(Move::Spend, &by, ""), None) else {
+                return Ok(None);
+            };
+            statements.extend(spending.statements);
+            statements.push(sql(format!("UPDATE requests SET audit_id = {NEW_ID} WHERE id = $1")).bind(&approval.id));
+        }
+        statements
+            .extend(intent.passes.iter().filter_map(|doubt| doubts::conclusion(doubt.write, &doubt.once_passed())));
+        statements.extend(intent.leases.iter().map(|lease| doubts::opening(lease.target(), intent)));
+        statements.extend(intent.history_leases.iter().map(Lease::removal));
+        let answers = self.database().await?.try_commit(Commit::Durable, statements).await?;
+        answers.map(|mut answers| answers.swap_remove(place).row()?.take()).transpose()
     }
 
-    /// If a crash or a power cut loses any of this, the write stays in doubt, which is safe.
-    pub async fn record_ending(&self, id: i64, ending: &Ending) -> Result<()> {
-        let database = self.quick().await?;
-        update(database, id, ending).await?;
-        doubts::conclude(database, id, &ending.aftermath).await?;
-        self.purge_doubts_now_and_then().await
+    /// Records how a write ended, and frees its leases. Gives the live requests whose basis includes the target `changed`,
+    /// as they were while the leases were held.
+    ///
+    /// If a crash or a power cut loses this, the write stays in doubt, which is safe.
+    pub async fn record_ending(
+        &self,
+        id: i64,
+        ending: &Ending,
+        leases: &[Lease],
+        changed: Option<&str>,
+    ) -> Result<Vec<Request>> {
+        let mut statements = Vec::from_iter(leases.iter().map(Lease::removal));
+        statements.push(ending.update(id));
+        statements.extend(doubts::conclusion(id, &ending.aftermath));
+        let place = statements.len();
+        statements.extend(changed.map(requests::about));
+        let mut answers = self.database().await?.commit(Commit::Owed, statements).await?;
+        self.purge_doubts_now_and_then().await;
+        answers.drain(place..).next().unwrap_or_default().all(Request::of)
     }
 
     /// Records the outcome of a write that a later read has shown. Returns false if the doubt has ended meanwhile,
     /// because the read may then have shown a different write.
     pub async fn record_late_ending(&self, id: i64, ending: &Ending) -> Result<bool> {
-        let database = self.quick().await?;
-        let work = async {
-            let mut transaction = database.pool.begin().await?;
-            if !doubts::conclude(&mut *transaction, id, &ending.aftermath).await? {
-                return Ok(false);
-            }
-            update(&mut *transaction, id, ending).await?;
-            transaction.commit().await?;
-            Ok(true)
-        };
-        database.timely(work).await
+        let mut statements = Vec::from_iter(doubts::conclusion(id, &ending.aftermath).map(Statement::must_change));
+        statements.push(ending.update(id));
+        Ok(self.database().await?.try_commit(Commit::Quick, statements).await?.is_some())
     }
 
     /// A write's arguments and its result. The result is empty if none was recorded.
     pub async fn recorded(&self, id: i64) -> Result<Option<(String, String)>> {
-        let query = sqlx::query_as("SELECT arguments, detail FROM audit WHERE id = $1");
-        Ok(query.bind(id).fetch_optional(self.quick().await?).await?)
+        let found = self.run(sql("SELECT arguments, detail FROM audit WHERE id = $1").bind(id)).await?;
+        Ok(found.all(|row| Ok((row.take()?, row.take()?)))?.pop())
     }
 
     /// Up to `limit` writes of `tool` after `time`, that may have been made.
     pub async fn recent_writes(&self, tool: &str, time: i64, owner: Option<&str>, limit: usize) -> Result<Vec<Recent>> {
-        let query = sqlx::query_as(AssertSqlSafe(format!(
+        let query = sql(format!(
             "SELECT id, time, arguments, caller, status, backend, digest FROM audit
                WHERE tool = $1 AND event = 'write' AND time > $2 AND ($3 = '' OR {OWNER} = $3) AND {MAY_BE_MADE}
                ORDER BY time LIMIT $4"
-        )));
+        ));
         let query = query.bind(tool).bind(time).bind(owner.unwrap_or_default()).bind(limit as i64);
-        let rows: Vec<_> = query.fetch_all(self.quick().await?).await?;
-        let recent = |(id, time, arguments, caller, status, backend, digest)| Recent {
-            id,
-            time,
-            arguments,
-            caller,
-            status,
-            backend,
-            digest,
-        };
-        Ok(rows.into_iter().map(recent).collect())
+        self.run(query).await?.all(Recent::of)
     }
 
     /// Finds the earlier writes with this digest. A later failed attempt does not hide an earlier one whose outcome is
     /// unknown.
-    pub async fn history(&self, digest: &str) -> Result<History> {
-        let query = sqlx::query_as(
-            "SELECT * FROM (SELECT 0, id, time, tool, status, '', idempotency_key FROM audit
+    pub async fn history(&self, digest: &str, targets: &[&str]) -> Result<History> {
+        let query = sql("SELECT * FROM (SELECT 0, id, time, tool, status, '', idempotency_key FROM audit
                  WHERE digest = $1 AND event = 'write' ORDER BY id DESC LIMIT 1) AS last
              UNION ALL SELECT * FROM (SELECT 1, id, time, tool, status, '', idempotency_key FROM audit
                  WHERE digest = $1 AND event = 'write' AND status <> 'failed' ORDER BY id DESC LIMIT 1) AS not_failed
              UNION ALL SELECT * FROM (SELECT 2, id, time, tool, status, detail, '' FROM audit
-                 WHERE undo = $1 AND undo <> '' ORDER BY id DESC LIMIT 1) AS undone",
-        );
-        let rows: Vec<(i32, _, _, _, _, _, _)> = query.bind(digest).fetch_all(self.quick().await?).await?;
+                 WHERE undo = $1 AND undo <> '' ORDER BY id DESC LIMIT 1) AS undone");
+        let queries = vec![query.bind(digest), doubts::about(targets)];
+        let mut answers = self.database().await?.commit(Commit::Quick, queries).await?;
+        let doubts = doubts::distinct(answers.remove(1))?;
         let mut found = [None, None, None];
-        for (part, id, time, tool, status, detail, idempotency_key) in rows {
-            found[part as usize] = Some(Sent { id, time, tool, status, detail, idempotency_key });
+        for (part, sent) in answers.remove(0).all(|row| Ok((row.take::<i64>()?, Sent::of(row)?)))? {
+            found[part as usize] = Some(sent);
         }
         let [last, not_failed, undone] = found;
         Ok(History {
             undone: undone.filter(|write| not_failed.as_ref().is_none_or(|undo| undo.id < write.id)),
             same_call: not_failed.filter(Sent::is_unsettled).or(last),
+            doubts,
         })
     }
 }
 
-/// Stores the outcome. A doubtful outcome does not overwrite a verdict, since another process may already have seen the
-/// write take effect.
-async fn update(database: impl Executor<'_, Database = Any>, id: i64, ending: &Ending) -> Result<()> {
-    let query = sqlx::query(match ending.aftermath {
-        Aftermath::Doubt(_) => "UPDATE audit SET status = $2, detail = $3, undo = $4 WHERE id = $1 AND detail = ''",
-        _ => "UPDATE audit SET status = $2, detail = $3, undo = $4 WHERE id = $1",
-    });
-    query.bind(id).bind(ending.status.name()).bind(&ending.detail).bind(&ending.undo).execute(database).await?;
-    Ok(())
+impl Ending {
+    /// A doubtful outcome does not overwrite a verdict, since another process may already have seen the write take effect.
+    fn update(&self, id: i64) -> Statement {
+        let statement = sql(match self.aftermath {
+            Aftermath::Doubt(_) => "UPDATE audit SET status = $2, detail = $3, undo = $4 WHERE id = $1 AND detail = ''",
+            _ => "UPDATE audit SET status = $2, detail = $3, undo = $4 WHERE id = $1",
+        });
+        statement.bind(id).bind_all([self.status.name(), &self.detail, &self.undo])
+    }
 }

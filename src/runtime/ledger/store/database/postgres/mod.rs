@@ -1,0 +1,121 @@
+//! PostgreSQL. A transaction goes out in one piece, from BEGIN to COMMIT, and leaves nothing in the session, not even a
+//! named statement. So it takes one round trip, and works behind a pooler.
+
+mod pool;
+mod settings;
+
+use std::pin::pin;
+
+use futures::TryStreamExt;
+use futures::future::join_all;
+use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{ToSql, Type};
+
+use self::pool::Pool;
+use super::statement::Value;
+use super::{Answer, Commit, Dialect, NEW_ID, Row, Statement, sql};
+use crate::ledger::store::{Error, Result};
+use crate::value::text::with_causes;
+
+pub const DIALECT: Dialect = Dialect {
+    begin_alone: "BEGIN; SELECT 1 FROM pg_advisory_xact_lock(hashtext('toolspec migrations'))",
+    serial: "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+    // Many programs have a table `migrations`. It is ours only in a store that has our tables and no other list.
+    find_formats: "SELECT name, (to_regclass(name) IS NOT NULL)::int FROM (SELECT CASE
+        WHEN EXISTS (SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass('requests') AND attname = 'secret_hash')
+            AND to_regclass('toolspec_migrations') IS NULL THEN 'migrations'
+        ELSE 'toolspec_migrations' END AS name) AS formats",
+    vacuum: "VACUUM FULL audit, requests, doubts",
+    new_id: "currval(pg_get_serial_sequence('audit', 'id'))",
+};
+
+/// The server gives up before we do. Otherwise it could record an intent after the caller was told that nothing is sent.
+/// And a replica that is cut off half way must not hold its locks for hours.
+const LIMITS: &str = "SELECT set_config('statement_timeout', '2500ms', true),
+    set_config('idle_in_transaction_session_timeout', '5s', true)";
+
+pub struct Postgres {
+    pool: Pool,
+}
+
+impl Postgres {
+    pub fn new(url: &url::Url) -> Result<Self> {
+        let (config, tls) = settings::of(url).map_err(|error| Error::new(format!("{error:#}")))?;
+        Ok(Self { pool: Pool::new(config, tls) })
+    }
+
+    pub async fn transact(&self, commit: Commit, mut statements: Vec<Statement>) -> Result<Option<Vec<Answer>>> {
+        let count = statements.len();
+        let mut opening = Vec::new();
+        if commit == Commit::Durable {
+            opening.extend([sql("BEGIN"), sql(LIMITS)]);
+        } else if count > 1 && !statements.iter().all(Statement::is_read) {
+            opening.push(sql("BEGIN"));
+        }
+        let start = opening.len();
+        if start > 0 {
+            statements.splice(..0, opening);
+            // After an error it rolls back.
+            statements.push(sql("COMMIT"));
+        }
+        let connection = self.pool.take(commit).await?;
+        // Each sends its statement when it is first polled, so they go out in order and without a wait.
+        let all = join_all(statements.iter().map(|statement| run(&connection.client, statement)));
+        let results = if commit == Commit::Lengthy { all.await } else { self.pool.timely(all).await? };
+        self.pool.put_back(connection);
+        match results.into_iter().collect::<std::result::Result<Vec<_>, _>>() {
+            Ok(answers) => Ok(Some(answers.into_iter().skip(start).take(count).collect())),
+            Err(error) if error.code() == Some(&SqlState::DIVISION_BY_ZERO) => Ok(None),
+            Err(error) if error.code() == Some(&SqlState::QUERY_CANCELED) => Err(self.pool.note_silence()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub async fn script(&self, text: &str) -> Result<()> {
+        let connection = self.pool.take(Commit::Lengthy).await?;
+        // After a failure the connection is dropped, since it may be inside a transaction.
+        connection.client.batch_execute(text).await?;
+        self.pool.put_back(connection);
+        Ok(())
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+async fn run(client: &Client, statement: &Statement) -> std::result::Result<Answer, tokio_postgres::Error> {
+    let mut text = statement.text.replace(NEW_ID, DIALECT.new_id);
+    if statement.must_change {
+        // The COMMIT is on its way already, so only an error can stop it.
+        text = format!("WITH changed AS ({text} RETURNING 1) SELECT 1 / count(*) FROM changed");
+    }
+    let values = statement.values.iter().map(|value| -> (&(dyn ToSql + Sync), Type) {
+        match value {
+            Value::Null => (&None::<&str>, Type::TEXT),
+            Value::Integer(number) => (number, Type::INT8),
+            Value::Text(text) => (text, Type::TEXT),
+        }
+    });
+    let (mut found, mut rows) = (pin!(client.query_typed_raw(&text, Vec::from_iter(values)).await?), Vec::new());
+    while let Some(row) = found.try_next().await? {
+        let values = row.columns().iter().enumerate().map(|(place, column)| {
+            let value = match *column.type_() {
+                Type::INT8 => row.try_get::<_, Option<i64>>(place)?.map(Value::Integer),
+                Type::INT4 => row.try_get::<_, Option<i32>>(place)?.map(|number| Value::Integer(number.into())),
+                _ => row.try_get::<_, Option<String>>(place)?.map(Value::Text),
+            };
+            Ok(value.unwrap_or(Value::Null))
+        });
+        rows.push(Row(values.collect::<std::result::Result<Vec<_>, tokio_postgres::Error>>()?.into_iter()));
+    }
+    Ok(Answer { rows, changed: found.rows_affected().unwrap_or_default() })
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        // The detail of a database's error may quote a row.
+        Self::new(error.as_db_error().map_or_else(|| with_causes(&error), |error| error.message().into()))
+    }
+}
