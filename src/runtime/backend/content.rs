@@ -10,6 +10,8 @@ use crate::contract::backend::Envelope;
 use crate::value::json;
 use crate::value::text::one_line;
 
+const MAX_REPRINTED_BYTES: usize = 256 * 1024;
+
 #[derive(Clone, Copy)]
 pub enum Content<'a> {
     Empty,
@@ -46,11 +48,11 @@ impl<'a> Content<'a> {
 
     /// The part of an error reply to quote in a message.
     pub fn message(self, text: &'a str) -> Cow<'a, str> {
-        // Parsed and printed again, so that an escape cannot hide a secret.
-        let readable = |json: &'a str| match serde_json::from_str(json) {
-            Ok(Value::String(text)) => text.into(),
-            Ok(value) => value.to_string().into(),
-            Err(_) => json.into(),
+        // Parsed and printed again, so that its escapes become letters. Only the start of a long one is shown anyway.
+        let readable = |json: &'a str| match (json.len() <= MAX_REPRINTED_BYTES).then(|| serde_json::from_str(json)) {
+            Some(Ok(Value::String(text))) => text.into(),
+            Some(Ok(value)) => value.to_string().into(),
+            _ => json.into(),
         };
         match self {
             Self::Enveloped { message, .. } => message.filter(|text| *text != "null").map_or("".into(), readable),

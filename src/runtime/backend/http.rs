@@ -9,6 +9,7 @@ use reqwest::{Client, Method, RequestBuilder};
 use url::Url;
 
 use super::address::is_loopback;
+use super::bulk::{self, LARGE_BYTES, RETRY_AFTER_SECONDS};
 use super::failure::{Failure, FailureKind};
 use super::reply::Response;
 use super::request::Body;
@@ -49,8 +50,6 @@ impl Http {
         signer: Option<&Signer>,
         own_timeout: Option<Duration>,
     ) -> Result<Response, Broken> {
-        let lasting =
-            |kind, error, fix, cause| Broken { failure: Failure::new(kind, error, fix), passing: false, cause };
         let client = self
             .client(url)
             .map_err(|error| lasting(FailureKind::Unsent, error.clone(), "Tell the user.", error.clone()))?;
@@ -63,41 +62,44 @@ impl Http {
                 .await
                 .map_err(|why| lasting(FailureKind::Unsent, why.into(), fix, why.into()))?;
         }
-        let exchange = async {
-            let mut response = client.execute(request).await?;
-            let expected = response.content_length().unwrap_or(0).try_into().unwrap_or(usize::MAX);
-            if expected > self.max_reply_bytes {
-                return Ok(None);
-            }
-            let mut body = Vec::with_capacity(expected);
-            while let Some(chunk) = response.chunk().await? {
-                if body.len() + chunk.len() > self.max_reply_bytes {
-                    return Ok(None);
-                }
-                body.extend_from_slice(&chunk);
-            }
-            let headers = std::mem::take(response.headers_mut());
-            Ok(Some(Response { url: url.clone(), status: response.status(), headers, body }))
-        };
         let (timeout, source) = own_timeout.map_or((self.timeout, "--timeout"), |own| (own, "the tool's `timeout`"));
-        match tokio::time::timeout(timeout, exchange).await {
-            Ok(Ok(Some(response))) => Ok(response),
-            Ok(Ok(None)) => {
+        let exchange = async {
+            let response = client.execute(request).await.map_err(|error| describe(error, url))?;
+            self.download(response, url, timeout / 2).await
+        };
+        tokio::time::timeout(timeout, exchange).await.unwrap_or_else(|_| {
+            let error = format!("The backend did not answer within {timeout:?} ({source}).");
+            Err(lasting(FailureKind::Unclear, error, "Try again later.", format!("{timeout:?} have passed")))
+        })
+    }
+
+    /// `patience` is how long a large reply may wait for room. Meanwhile the backend is not read from.
+    async fn download(
+        &self,
+        mut response: reqwest::Response,
+        url: &Url,
+        patience: Duration,
+    ) -> Result<Response, Broken> {
+        let announced = response.content_length().map(|length| length.try_into().unwrap_or(usize::MAX));
+        let (mut body, mut reservation) = (Vec::new(), None);
+        while let Some(chunk) = response.chunk().await.map_err(|error| describe(error, url))? {
+            let least = announced.unwrap_or(body.len() + chunk.len());
+            if least > self.max_reply_bytes {
                 let error =
                     format!("The reply is over the limit of {} bytes (--max-reply-bytes).", self.max_reply_bytes);
-                Err(lasting(
-                    FailureKind::Unclear,
-                    error,
-                    "Ask for less: a filter, or a smaller page.",
-                    "its reply is too large".into(),
-                ))
+                let fix = "Ask for less: a filter, or a smaller page.";
+                return Err(lasting(FailureKind::Unclear, error, fix, "its reply is too large".into()));
             }
-            Ok(Err(error)) => Err(describe(error, url)),
-            Err(_) => {
-                let error = format!("The backend did not answer within {timeout:?} ({source}).");
-                Err(lasting(FailureKind::Unclear, error, "Try again later.", format!("{timeout:?} have passed")))
+            if least > LARGE_BYTES && reservation.is_none() {
+                let most = announced.unwrap_or(self.max_reply_bytes);
+                reservation = Some(Box::pin(bulk::reserve(most, patience)).await.map_err(no_room)?);
             }
+            body.reserve(least - body.len());
+            body.extend_from_slice(&chunk);
         }
+        reservation.into_iter().for_each(|reservation| reservation.keep(body.len()));
+        let headers = std::mem::take(response.headers_mut());
+        Ok(Response { url: url.clone(), status: response.status(), headers, body })
     }
 
     /// Sends a request to a service other than the backend, such as a sign-in provider. The error never quotes the URL,
@@ -142,6 +144,17 @@ impl Http {
         };
         self.clients[usize::from(loopback)][usize::from(tls)].get_or_init(build).as_ref()
     }
+}
+
+fn lasting(kind: FailureKind, error: String, fix: &str, cause: String) -> Broken {
+    Broken { failure: Failure::new(kind, error, fix), passing: false, cause }
+}
+
+fn no_room(error: String) -> Broken {
+    let fix = format!("Wait {RETRY_AFTER_SECONDS} s before you call again, or ask for less.");
+    let mut broken = lasting(FailureKind::Unclear, error, &fix, "this server has no room for its reply".into());
+    broken.failure.retry_after = Some(RETRY_AFTER_SECONDS);
+    broken
 }
 
 fn describe(error: reqwest::Error, url: &Url) -> Broken {

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod address;
+pub mod bulk;
 mod content;
 mod cookies;
 mod failure;

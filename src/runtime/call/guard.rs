@@ -18,6 +18,7 @@ use crate::ledger::store::Approver;
 use crate::ledger::store::audit::{Entry, Subject};
 use crate::ledger::store::doubts::Aftermath;
 use crate::ledger::store::leases::{Lease, release};
+use crate::ledger::store::past::Recall;
 use crate::ledger::store::requests::Request;
 use crate::ledger::store::writes::{Ending, Intent};
 use crate::value::canonical::digest;
@@ -109,6 +110,16 @@ pub struct Targets {
     pub is_one_record: bool,
 }
 
+impl Targets {
+    /// `names` are those that the target is known to have by now.
+    pub fn recall<'a>(&'a self, subject: &'a Subject, names: &'a [String]) -> Recall<'a> {
+        Recall {
+            digest: &subject.digest,
+            targets: names.iter().chain([&self.in_format_1]).map(String::as_str).collect(),
+        }
+    }
+}
+
 pub struct Guard<'a> {
     pub call: &'a Call,
     pub history: &'a HistoryReader<'a>,
@@ -162,8 +173,9 @@ impl Guard<'_> {
         let (mut yes, mut questions, mut restarts) = (self.consent(true).returned().await?, 0, 0);
         let mut names = self.targets.names.clone();
         loop {
-            let mut leases = self.call.lease_all(&mut names).await?;
-            let turn = self.take_turn(write, &names, &mut leases, yes.as_deref()).await;
+            let (mut leases, history) = self.call.lease_all(&mut names, &self.subject, &self.targets).await?;
+            let past = Past::of(self.call, &self.subject, history, yes.is_some());
+            let turn = self.take_turn(write, past, &names, &mut leases, yes.as_deref()).await;
             release(self.history.take_leases()).await;
             release(leases).await;
             let (stop, open) = match turn {
@@ -202,6 +214,7 @@ impl Guard<'_> {
     async fn take_turn<W: Write>(
         &self,
         write: &mut W,
+        mut past: Past,
         names: &[String],
         leases: &mut Vec<Lease>,
         held: Option<&str>,
@@ -212,7 +225,6 @@ impl Guard<'_> {
         }
         // A grant may have been revoked while the question was open.
         call.pass_gate(&self.subject.tool).await?;
-        let mut past = Past::of(call, &self.subject, names, &self.targets, held.is_some()).await?;
         if let Some(mandate) = self.mandate {
             mandate.add_to(&mut past);
         }
@@ -368,38 +380,6 @@ impl Delivery {
 }
 
 pub const DO_NOT_REPEAT: &str = "Do not repeat the call: it may have taken effect. Check first, and tell the user.";
-
-impl Call {
-    /// Leases a target, waiting as long as the write ahead may take for its read, its request and its read-back.
-    pub(crate) async fn lease(&self, target: &str) -> Result<Lease, Outcome> {
-        let patience = self.pipeline.longest_timeout().saturating_mul(3).max(std::time::Duration::from_secs(20));
-        tokio::select! {
-            lease = self.pipeline.store.lease(target) => Ok(lease?),
-            () = self.abandoned() => Err(abandoned()),
-            () = tokio::time::sleep(patience) => {
-                let error = "Nothing was sent: another write to the same target is still under way.";
-                Err(Outcome::error(Status::Failed, error, "Read the target, and then try again."))
-            }
-        }
-    }
-
-    /// Leases the targets in sorted order, so that two calls cannot deadlock.
-    pub(super) async fn lease_all(&self, targets: &mut Vec<String>) -> Result<Vec<Lease>, Outcome> {
-        targets.sort();
-        targets.dedup();
-        let mut leases = Vec::new();
-        for target in targets {
-            match self.lease(target).await {
-                Ok(lease) => leases.push(lease),
-                Err(refusal) => {
-                    release(leases).await;
-                    return Err(refusal);
-                }
-            }
-        }
-        Ok(leases)
-    }
-}
 
 /// Refuses an argument that repeats a secret. It would be masked, and the person would approve what they cannot see.
 pub fn repeated_secret(shown: &Value, secrets: &Masker) -> Option<Violation> {

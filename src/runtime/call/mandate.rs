@@ -8,7 +8,7 @@ use super::write::step::Planned;
 use crate::ledger::question::Question;
 use crate::ledger::question::words::Words;
 use crate::ledger::store::Approver;
-use crate::ledger::store::writes::Sent;
+use crate::ledger::store::past::Sent;
 use crate::value::canonical::canonical;
 use crate::value::outcome::{Outcome, Violation};
 

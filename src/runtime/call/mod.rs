@@ -7,6 +7,7 @@ mod doubt;
 pub mod examples;
 pub(crate) mod facts;
 pub(crate) mod guard;
+mod leasing;
 mod mandate;
 pub(crate) mod past;
 mod pipeline;
@@ -22,12 +23,13 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use tokio::sync::{OwnedSemaphorePermit, watch};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub use self::caller::{Caller, Rights};
 pub use self::pipeline::{Config, Pipeline, local_user};
-use crate::backend::Backend;
+use self::throttle::Permit;
+use crate::backend::{Backend, bulk};
 use crate::call::approval::Channel;
 use crate::ledger::question::Question;
 use crate::ledger::store::audit::{Entry, Subject};
@@ -69,7 +71,7 @@ pub struct Call {
     pub origin: Arc<Origin>,
     pub actor: Actor,
     gate: Arc<dyn Gate>,
-    permit: Arc<Mutex<Option<OwnedSemaphorePermit>>>,
+    permit: Arc<Mutex<Option<Permit>>>,
     /// A rollback goes on even if the caller has gone or the server is stopping.
     is_rollback: bool,
 }
@@ -90,7 +92,7 @@ impl Call {
         gate: Arc<dyn Gate>,
         caller: &Arc<Caller>,
         mut origin: Origin,
-        permit: OwnedSemaphorePermit,
+        permit: Permit,
     ) -> Self {
         if !caller.rights.may_confirm {
             origin.channel = Channel::Store;
@@ -132,9 +134,10 @@ impl Call {
         self.backend().map(Backend::masker).unwrap_or_default()
     }
 
-    /// Releases the call's permit, so that waiting minutes for a person does not count against `--max-in-flight`.
+    /// Releases the call's permit, so that waiting minutes for a person counts against no limit on what is in flight.
     pub(crate) fn leave_flight(&self) {
         self.permit.lock().unwrap().take();
+        bulk::release();
     }
 
     pub(crate) async fn abandoned(&self) {

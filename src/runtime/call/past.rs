@@ -12,7 +12,7 @@ use crate::ledger::question::Question;
 use crate::ledger::question::words::{Words, fill};
 use crate::ledger::store::audit::Subject;
 use crate::ledger::store::doubts::{Doubt, Stage};
-use crate::ledger::store::writes::{History, Sent};
+use crate::ledger::store::past::{History, Sent};
 use crate::ledger::store::{self, Approver, now};
 use crate::value::text::local_time;
 
@@ -33,30 +33,16 @@ pub struct Past {
 }
 
 impl Past {
-    /// `names` are those that the target is known to have.
-    pub async fn of(
-        call: &Call,
-        subject: &Subject,
-        names: &[String],
-        targets: &Targets,
-        has_asked: bool,
-    ) -> store::Result<Self> {
-        let (store, api) = (&call.pipeline.store, call.pipeline.api);
-        let names: Vec<_> = names.iter().chain([&targets.in_format_1]).map(String::as_str).collect();
-        let History { same_call, undone, mut doubts } = store.history(&subject.digest, &names).await?;
+    /// `history` is that of the call `subject`.
+    pub fn of(call: &Call, subject: &Subject, history: History, has_asked: bool) -> Self {
+        let (api, History { same_call, undone, mut doubts }) = (call.pipeline.api, history);
         // A target's name comes from its id alone, so a product and a user with the same id must be told apart here.
         let is_related = |other: &str| match (api.tool(&subject.tool), api.tool(other)) {
             (Some(this), Some(other)) => may_share_records(this, other),
             _ => true,
         };
         doubts.retain(|doubt| is_related(&doubt.tool));
-        Ok(Self {
-            same_call,
-            undone: undone.filter(|write| is_related(&write.tool)),
-            has_asked,
-            is_shown: false,
-            doubts,
-        })
+        Self { same_call, undone: undone.filter(|write| is_related(&write.tool)), has_asked, is_shown: false, doubts }
     }
 
     /// Reads the targets of the latest writes in doubt again. Returns whether that ended a doubt.

@@ -11,6 +11,7 @@ use super::budget::Budget;
 use super::doubt::Watchlist;
 use super::throttle::Throttle;
 use super::{Caller, Rights, read};
+use crate::backend::bulk::Bulk;
 use crate::backend::settings::Environment;
 use crate::backend::{self, Accounts, Backend};
 use crate::contract::{Api, Tool};
@@ -31,6 +32,7 @@ pub struct Config {
     pub ask_timeout: Option<Duration>,
     pub approval_life: Duration,
     pub max_in_flight: usize,
+    pub max_bytes_in_flight: usize,
     /// 0 means no limit.
     pub max_writes_per_minute: usize,
     pub read_only: bool,
@@ -49,6 +51,7 @@ pub struct Pipeline {
     pub stopping: CancellationToken,
     pub(crate) process: String,
     pub(crate) throttle: Throttle,
+    pub(crate) bulk: Bulk,
     pub(crate) writes: TaskTracker,
     pub(super) watchlist: Watchlist,
 }
@@ -56,13 +59,15 @@ pub struct Pipeline {
 impl Pipeline {
     /// Opens nothing and starts nothing.
     pub fn new(api: &'static Api, config: Config, environment: Environment) -> Self {
+        let process = format!("{}-{}", std::process::id(), &text::random_id()[..12]);
         Self {
             api,
             store: Store::new(config.store.clone()),
             accounts: Accounts::new(&api.backend, &config.backend, environment),
             stopping: CancellationToken::new(),
-            process: format!("{}-{}", std::process::id(), &text::random_id()[..12]),
-            throttle: Throttle::new(config.max_in_flight),
+            throttle: Throttle::new(config.max_in_flight, &process),
+            bulk: Bulk::new(config.max_bytes_in_flight),
+            process,
             watchlist: Watchlist::default(),
             writes: TaskTracker::new(),
             config,

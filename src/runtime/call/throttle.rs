@@ -1,31 +1,80 @@
 //! The limits on how much callers may do at once, and on how often each may try to write.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-
-use super::Call;
 use super::approval::Channel;
+use super::{Call, Caller};
 use crate::ledger::store::attempts::{Attempts, Claim};
 use crate::value::outcome::{Outcome, Status};
 
+/// A caller gets no more calls in flight than this many times the places that are left. Alone it can fill three
+/// quarters, the next caller three quarters of the rest, and so on.
+const SHARE_OF_FREE: usize = 3;
+
 pub struct Throttle {
     max_in_flight: usize,
-    permits: Arc<Semaphore>,
+    /// The holder of the local user, who has the process to themselves.
+    local: String,
+    flights: Arc<Mutex<Flights>>,
     /// The local user's attempts count for this process alone. Those of every other caller are in the store.
     local_attempts: Mutex<Attempts>,
 }
 
+#[derive(Default)]
+struct Flights {
+    total: usize,
+    by_holder: HashMap<String, usize>,
+}
+
+/// One of the places of `--max-in-flight`.
+pub struct Permit {
+    flights: Arc<Mutex<Flights>>,
+    caller: Arc<Caller>,
+}
+
 impl Throttle {
-    pub fn new(max_in_flight: usize) -> Self {
-        Self { max_in_flight, permits: Arc::new(Semaphore::new(max_in_flight)), local_attempts: Mutex::default() }
+    pub fn new(max_in_flight: usize, local: &str) -> Self {
+        Self { max_in_flight, local: local.into(), flights: Arc::default(), local_attempts: Mutex::default() }
     }
 
-    pub fn permit(&self) -> Result<OwnedSemaphorePermit, Outcome> {
-        self.permits.clone().try_acquire_owned().map_err(|_| {
-            let limit = self.max_in_flight;
-            Outcome::throttled(format!("The limit of {limit} calls in flight (--max-in-flight) is reached."), 1)
-        })
+    pub fn permit(&self, caller: &Arc<Caller>) -> Result<Permit, Outcome> {
+        let (mut flights, limit) = (self.flights.lock().unwrap(), self.max_in_flight);
+        if !self.admits(&flights, caller) {
+            let what = if flights.total < limit { "This caller's share of the limit" } else { "The limit" };
+            return Err(Outcome::throttled(
+                format!("{what} of {limit} calls in flight (--max-in-flight) is reached."),
+                1,
+            ));
+        }
+        flights.total += 1;
+        *flights.by_holder.entry(caller.holder.clone()).or_default() += 1;
+        Ok(Permit { flights: self.flights.clone(), caller: caller.clone() })
+    }
+
+    pub fn has_room_for(&self, caller: &Caller) -> bool {
+        self.admits(&self.flights.lock().unwrap(), caller)
+    }
+
+    /// Whether any call is in flight.
+    pub fn is_busy(&self) -> bool {
+        self.flights.lock().unwrap().total > 0
+    }
+
+    fn admits(&self, flights: &Flights, caller: &Caller) -> bool {
+        let own = flights.by_holder.get(&caller.holder).filter(|_| caller.holder != self.local);
+        own.copied().unwrap_or_default() < SHARE_OF_FREE * (self.max_in_flight - flights.total)
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        let (mut flights, holder) = (self.flights.lock().unwrap(), &self.caller.holder);
+        flights.total -= 1;
+        match flights.by_holder.get_mut(holder) {
+            Some(own @ 2..) => *own -= 1,
+            _ => _ = flights.by_holder.remove(holder),
+        }
     }
 }
 

@@ -15,9 +15,9 @@ impl Catalog {
         match self.toolset_of(name) {
             Some(_) => self.run(call, name, arguments).await,
             None if change_sets::has(name, &call.pipeline) => {
-                Some(change_sets::run(self, call, name, &arguments).await)
+                Some(Box::pin(change_sets::run(self, call, name, &arguments)).await)
             }
-            None => Some(on_demand::run(self, call, name, &arguments).await),
+            None => Some(Box::pin(on_demand::run(self, call, name, &arguments)).await),
         }
     }
 
@@ -37,7 +37,7 @@ impl Catalog {
                 call.pipeline.read(&call.caller, tool, arguments).await.into()
             }
             Target::Spec(tool) => write::run(call, tool, &arguments).await,
-            Target::Mounted(mounted, tool) => mount::run(call, mounted, &tool, arguments).await,
+            Target::Mounted(mounted, tool) => Box::pin(mount::run(call, mounted, &tool, arguments)).await,
         })
     }
 

@@ -180,7 +180,8 @@ impl Toolset {
     /// Starts a mounted server if need be. The error says why that failed.
     pub async fn tools(&self) -> Result<Vec<Target<'_>>, String> {
         if let Members::Mounted(mounted) = &self.members {
-            mounted.list().await?;
+            // Boxed, since every call would otherwise carry the room to start a server.
+            Box::pin(mounted.list()).await?;
         }
         Ok(self.known_tools())
     }

@@ -143,6 +143,9 @@ pub struct Limits {
     /// One request to this server
     #[arg(long, global = true, env = "TOOLSPEC_MAX_REQUEST_BYTES", value_name = "N", value_parser = positive, default_value = "4194304")]
     pub max_request_bytes: usize,
+    /// Large replies and arguments that are handled at one time. Others wait
+    #[arg(long, global = true, env = "TOOLSPEC_MAX_BYTES_IN_FLIGHT", value_name = "N", value_parser = positive, default_value = "134217728")]
+    pub max_bytes_in_flight: usize,
     /// Calls at one time
     #[arg(long, global = true, env = "TOOLSPEC_MAX_IN_FLIGHT", value_name = "N", value_parser = positive, default_value = "256")]
     pub max_in_flight: usize,

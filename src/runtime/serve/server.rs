@@ -1,20 +1,23 @@
 //! The one door. Every way in calls [`Server::call`], so none can skip a limit, a rule, an approval or the audit log.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use futures::future::BoxFuture;
 use serde_json::Value;
 use tracing::Instrument;
 
 use super::notify::Notifier;
 use super::traces;
+use crate::backend::bulk::{self, LARGE_BYTES, RETRY_AFTER_SECONDS};
+use crate::call::budget::Budget;
 pub use crate::call::budget::Finished;
 use crate::call::guard::DO_NOT_REPEAT;
 use crate::call::{Call, Caller, Origin, Pipeline, Stop};
 use crate::catalog::Catalog;
 use crate::ledger::question::Question;
 use crate::value::outcome::{Outcome, Status};
-use crate::value::text;
+use crate::value::{json, text};
 
 pub struct Server {
     pub pipeline: Arc<Pipeline>,
@@ -29,6 +32,13 @@ pub enum Response {
 }
 
 impl Response {
+    fn of(stop: Stop, budget: Budget) -> Self {
+        match stop {
+            Stop::Done(outcome) => Self::Finished(budget.fit(outcome)),
+            Stop::Ask { handle, question } => Self::Ask { handle, question },
+        }
+    }
+
     /// How the call ended, for logs, metrics and traces.
     pub fn status(&self) -> &'static str {
         match self {
@@ -64,16 +74,13 @@ impl Server {
         }
         // Gemini CLI adds this to every call.
         arguments.as_object_mut().and_then(|arguments| arguments.shift_remove("wait_for_previous"));
-        let stop = self.route(caller, name, arguments, origin).await;
-        let response = match stop {
-            Some(Stop::Done(outcome)) => {
-                let (status, ms) = (outcome.status.name(), started.elapsed().as_millis() as u64);
-                tracing::debug!(tool = %text::one_line(name), status, caller = caller.name, ms, "finished");
-                Response::Finished(self.pipeline.config.budget.fit(outcome))
-            }
-            Some(Stop::Ask { handle, question }) => Response::Ask { handle, question },
-            None => Response::UnknownTool { nearest: self.catalog.nearest(name, &self.pipeline, caller) },
-        };
+        let response = self.route(caller, name, arguments, origin).await;
+        let response = response
+            .unwrap_or_else(|| Response::UnknownTool { nearest: self.catalog.nearest(name, &self.pipeline, caller) });
+        if let Response::Finished(Finished { status, .. }) = &response {
+            let ms = started.elapsed().as_millis() as u64;
+            tracing::debug!(tool = %text::one_line(name), status = status.name(), caller = caller.name, ms, "finished");
+        }
         traces::end_call(&response);
         response
     }
@@ -85,26 +92,49 @@ impl Server {
         name: &str,
         arguments: Value,
         origin: &(dyn Fn() -> Origin + Sync),
-    ) -> Option<Stop> {
-        let permit = match self.pipeline.throttle.permit() {
+    ) -> Option<Response> {
+        let (pipeline, weight) = (self.pipeline.clone(), json::weight(&arguments));
+        let permit = match pipeline.throttle.permit(caller) {
             Ok(permit) => permit,
-            Err(throttled) => return Some(throttled.into()),
+            Err(throttled) => return Some(Response::of(throttled.into(), pipeline.config.budget)),
         };
         if let Some(tool) = self.catalog.open_read(name, caller) {
-            return Some(self.pipeline.read(caller, tool, arguments).await.into());
+            let caller = caller.clone();
+            let read = async move { Some(pipeline.read(&caller, tool, arguments).await.into()) };
+            return self.respond(weight, Box::pin(read)).await;
         }
-        if !self.catalog.knows(name, &self.pipeline, caller) {
+        if !self.catalog.knows(name, &pipeline, caller) {
             return None;
         }
         let (catalog, name) = (self.catalog.clone(), name.to_owned());
-        let call = Call::new(&self.pipeline, catalog.clone(), caller, origin(), permit);
+        let call = Call::new(&pipeline, catalog.clone(), caller, origin(), permit);
+        let work = self.respond(weight, Box::pin(async move { catalog.dispatch(&call, &name, arguments).await }));
         // A task of its own, so that what was sent is read back and recorded even if the caller goes.
-        let task = self
-            .pipeline
-            .writes
-            .spawn(async move { catalog.dispatch(&call, &name, arguments).await }.in_current_span());
-        let crashed = || Outcome::error(Status::Unknown, "The server failed while it made this call.", DO_NOT_REPEAT);
-        task.await.unwrap_or_else(|_| Some(crashed().into()))
+        pipeline.writes.spawn(work.in_current_span()).await.unwrap_or_else(|_| {
+            let crashed = Outcome::error(Status::Unknown, "The server failed while it made this call.", DO_NOT_REPEAT);
+            Some(Response::of(crashed.into(), pipeline.config.budget))
+        })
+    }
+
+    /// Runs a call whose arguments have this `weight`, and fits its result to the budget.
+    fn respond(
+        &self,
+        weight: usize,
+        call: BoxFuture<'static, Option<Stop>>,
+    ) -> impl Future<Output = Option<Response>> + Send + use<> {
+        let budget = self.pipeline.config.budget;
+        self.pipeline.bulk.clone().run(async move {
+            if weight > LARGE_BYTES {
+                // Arguments are in memory already, so nothing is gained by waiting.
+                match Box::pin(bulk::reserve(weight, Duration::ZERO)).await {
+                    Ok(reservation) => reservation.keep(weight),
+                    Err(error) => {
+                        return Some(Response::of(Outcome::throttled(error, RETRY_AFTER_SECONDS).into(), budget));
+                    }
+                }
+            }
+            Some(Response::of(call.await?, budget))
+        })
     }
 
     /// Lets writes that were sent finish, and leaves nothing behind.

@@ -5,9 +5,12 @@ use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, bail, ensure};
 use toolspec_model::CHANGE_SET_TOOLS;
+use tracing::Subscriber;
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::Layer;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+use tracing_subscriber::registry::LookupSpan;
 
 use super::notify::Notifier;
 use super::options::{Confirm, Options};
@@ -41,9 +44,6 @@ pub fn tune_allocator() {
 pub fn log_and_trace(api: &'static Api, options: &Options, is_service: bool) -> impl FnOnce() + use<> {
     let quiet = if is_service { LevelFilter::INFO } else { LevelFilter::WARN };
     let level = if options.verbose { LevelFilter::DEBUG } else { quiet };
-    let lines =
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
-    let lines = if is_service { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
     let statements = if options.log_sql { LevelFilter::DEBUG } else { LevelFilter::OFF };
     let targets = Targets::new().with_target("toolspec", level).with_target(store::LOG_TARGET, statements);
     let targets = targets.with_target("opentelemetry_sdk", LevelFilter::WARN);
@@ -52,10 +52,20 @@ pub fn log_and_trace(api: &'static Api, options: &Options, is_service: bool) -> 
         Err(error) => (None, Some(error)),
     };
     let (spans, flush) = export.unzip();
-    tracing_subscriber::registry().with(spans).with(lines.with_filter(targets)).init();
+    match spans {
+        Some(spans) => tracing_subscriber::registry().with(spans).with(lines(is_service).with_filter(targets)).init(),
+        // A filter over the whole subscriber keeps spans from being made at all.
+        None => tracing_subscriber::registry().with(lines(is_service)).with(targets).init(),
+    }
     // The variables may be meant for the client that started this server, so they never keep it from running.
     failure.iter().for_each(|error| tracing::warn!("no traces are sent: {error:#}"));
     move || flush.into_iter().for_each(|flush| flush())
+}
+
+fn lines<S: Subscriber + for<'a> LookupSpan<'a>>(as_json: bool) -> Box<dyn Layer<S> + Send + Sync> {
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    if as_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() }
 }
 
 pub async fn server(api: &'static Api, options: &Options, sandbox: Option<Sandbox>) -> Result<Arc<Server>> {
@@ -103,6 +113,7 @@ pub fn assemble(api: &'static Api, options: &Options, program: &str, environment
         ask_timeout: limits.ask_timeout,
         approval_life: limits.approval_ttl,
         max_in_flight: limits.max_in_flight,
+        max_bytes_in_flight: limits.max_bytes_in_flight,
         max_writes_per_minute: limits.max_writes_per_minute,
         read_only: options.read_only,
         change_sets: api.change_sets || options.change_sets,

@@ -150,7 +150,9 @@ impl Consent<'_> {
             write: 0,
             write_status: None,
         };
-        self.store().open_request(&request).await?;
+        if !self.store().open_request(&request).await? {
+            return Err(refusals::too_much_waits().into());
+        }
         self.expire_in_time(&request);
         Ok(request)
     }

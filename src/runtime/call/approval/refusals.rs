@@ -5,6 +5,7 @@ use toolspec_model::Language;
 use super::Consent;
 use crate::ledger::life::{RequestKind, Stage};
 use crate::ledger::question::words::Words;
+use crate::ledger::store::moves::MAX_WAITING_BYTES;
 use crate::ledger::store::requests::Request;
 use crate::value::outcome::{Outcome, Status, Violation};
 
@@ -78,4 +79,11 @@ impl Consent<'_> {
 pub(super) fn not_for_this_call() -> Outcome {
     let fix = "Make the call afresh, without requestState.";
     Violation::new("approval", "Nothing was sent: the requestState belongs to no question about this call.", fix).into()
+}
+
+pub(super) fn too_much_waits() -> Outcome {
+    let error = format!(
+        "Nothing was sent: this caller's waiting requests have reached the limit of {MAX_WAITING_BYTES} bytes."
+    );
+    Outcome::error(Status::Declined, error, "Call again once a person has answered those, or they have expired.")
 }

@@ -15,6 +15,7 @@ struct Column<'a> {
     range: Option<[Bound<'a>; 2]>,
     counts: Vec<(&'a str, usize)>,
     too_varied: bool,
+    has_long_number: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +67,8 @@ impl<'a> Column<'a> {
     fn add(&mut self, text: &'a str) {
         match text.as_bytes()[0] {
             b'{' | b'[' | b'n' => {}
+            // A range that left it out would be false.
+            b'-' | b'0'..=b'9' if self.has_long_number || text.len() > MAX_VALUE_BYTES => self.has_long_number = true,
             b'-' | b'0'..=b'9' => {
                 let new = Bound { text, roughly: text.parse().unwrap_or_default() };
                 let [low, high] = self.range.get_or_insert([new, new]);
@@ -87,6 +90,9 @@ impl<'a> Column<'a> {
     }
 
     fn describe(self) -> Option<Value> {
+        if self.has_long_number {
+            return None;
+        }
         if let Some(range) = self.range {
             let [min, max] = range.map(|bound| serde_json::from_str::<Value>(bound.text).ok());
             return Some(json!({ "min": min, "max": max }));

@@ -17,6 +17,9 @@ use crate::value::json::{self, Object};
 use crate::value::known::{Masks, spelling_free};
 use crate::value::shape::Shape;
 
+/// In a reply that is built into a tree.
+const MAX_VALUES: usize = 1_000_000;
+
 pub struct Pages {
     tool: &'static Tool,
     arguments: Object,
@@ -95,11 +98,16 @@ impl Pages {
 
     /// The data of the next page. `None` only after the last.
     pub async fn next(&mut self, facts: &Facts<'_>) -> Result<Option<Value>, Gap> {
-        self.next_reply(facts).await?.map(|reply| parse(&reply.data)).transpose()
+        self.advance(facts).await?.map(|(reply, whole)| whole.map_or_else(|| parse(&reply.data), Ok)).transpose()
     }
 
     /// The same as text. Its rows are never built into a tree.
     pub async fn next_reply(&mut self, facts: &Facts<'_>) -> Result<Option<Reply>, Gap> {
+        Ok(self.advance(facts).await?.map(|(reply, _)| reply))
+    }
+
+    /// A page that has no list has been parsed whole, and comes with its value.
+    async fn advance(&mut self, facts: &Facts<'_>) -> Result<Option<(Reply, Option<Value>)>, Gap> {
         if let Some(obstacle) = self.obstacle() {
             return Err(Gap::unreadable(obstacle));
         }
@@ -150,7 +158,8 @@ impl Pages {
             self.turn(&page, rows, repeats);
         }
         self.count += 1;
-        Ok(Some(reply))
+        let whole = list.is_none().then_some(frame);
+        Ok(Some((reply, whole)))
     }
 
     async fn send(&self, link: Option<Url>, facts: &Facts<'_>) -> Result<Result<Reply, Failure>, Gap> {
@@ -244,7 +253,10 @@ fn is_conditional(facts: &Facts) -> bool {
     facts.tool.write.is_some_and(|write| write.if_match)
 }
 
-fn parse(text: &str) -> Result<Value, Gap> {
+pub fn parse(text: &str) -> Result<Value, Gap> {
+    if json::has_more_values_than(MAX_VALUES, text.as_bytes()) {
+        return Err(Gap::unreadable(format!("The reply has more than the limit of {MAX_VALUES} values.")));
+    }
     serde_json::from_str(text).map_err(|error| Gap::unreadable(format!("The reply: {error}.")))
 }
 

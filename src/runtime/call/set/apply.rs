@@ -11,7 +11,7 @@ use crate::call::past::Past;
 use crate::call::write::step::{Change, Planned};
 use crate::call::{Call, Stop};
 use crate::ledger::question::words::Words;
-use crate::ledger::store::writes::Sent;
+use crate::ledger::store::past::Sent;
 use crate::ledger::store::{Ties, now};
 use crate::value::details::StepReport;
 use crate::value::mask::Masker;

@@ -11,7 +11,7 @@ use crate::call::write::step::{Change, Receipt};
 use crate::call::write::{restored, state_of};
 use crate::contract::{Api, Tool, Undo};
 use crate::ledger::store::Ties;
-use crate::ledger::store::writes::Sent;
+use crate::ledger::store::past::Sent;
 use crate::value::details::{self, Details, StepReport, ToolCall};
 use crate::value::json::at;
 use crate::value::outcome::{Outcome, Status};

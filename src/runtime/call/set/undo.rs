@@ -16,7 +16,7 @@ use crate::ledger::question::words::{Words, fill};
 use crate::ledger::question::{Question, tidy};
 use crate::ledger::store;
 use crate::ledger::store::audit::Record;
-use crate::ledger::store::writes::Sent;
+use crate::ledger::store::past::Sent;
 use crate::value::mask::Masker;
 use crate::value::outcome::{Outcome, Status, Violation};
 use crate::value::text::one_line;

@@ -12,7 +12,7 @@ use crate::ledger::basis::{Basis, Watched, Whole};
 use crate::ledger::question::essentials::{Rank, in_order};
 use crate::ledger::question::words::{Words, fill};
 use crate::ledger::question::{BRIEF, Line, Phraser, Question, WHOLE, tidy};
-use crate::ledger::store::writes::Sent;
+use crate::ledger::store::past::Sent;
 use crate::value::details::Change;
 use crate::value::json::{self, Object};
 use crate::value::known::{Likeness, Masks, Reading, Unknown};

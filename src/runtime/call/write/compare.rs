@@ -191,7 +191,7 @@ pub async fn compare(asked: &Asked<'_>, after: &Value, facts: &mut Facts<'_>) ->
     }
     let unmet = mismatches.len();
     let exists_throughout = !before.is_null() && !after.is_null();
-    if exists_throughout {
+    if exists_throughout && !changed.iter().all(|path| goals.iter().any(|goal| goal.field() == path)) {
         let unasked = differences(&steady(before, state.volatile), &steady(after, state.volatile));
         let matters = |path: &Vec<String>| {
             let is_erased = !is_empty(known::at(before, path)) && is_empty(known::at(after, path));
@@ -264,10 +264,12 @@ pub fn differences(before: &Value, after: &Value) -> Vec<Vec<String>> {
         let is_record =
             |value: &Value| value.is_object() && Unknown::of(value).is_none() || value.is_null() && path.is_empty();
         if is_record(before) && is_record(after) {
-            let keys = [before, after].into_iter().filter_map(Value::as_object).flat_map(Object::keys);
-            for key in keys.collect::<indexmap::IndexSet<_>>() {
+            let [old, new] = [before, after].map(|record| record.as_object().into_iter().flatten());
+            let kept = old.map(|(key, was)| (key, was, &after[key]));
+            let added = new.filter(|(key, _)| before.get(key).is_none()).map(|(key, is)| (key, &Value::Null, is));
+            for (key, was, is) in kept.chain(added).filter(|(_, was, is)| was != is) {
                 path.push(key.clone());
-                walk(&before[key], &after[key], path, out);
+                walk(was, is, path, out);
                 path.pop();
             }
         } else if differ(before, after) {

@@ -54,17 +54,16 @@ pub(super) fn of_intent(asked: &Asked, ids: &[Value], shown: &Value, before: &Va
         };
         (name.clone(), kept)
     };
-    let (mut before, mut withheld) = (before.clone(), Vec::new());
-    if let Some(fields) = before.as_object_mut().filter(|_| expectations.iter().all(|it| !it.field.is_empty())) {
-        fields.retain(|name, value| {
-            let is_needed =
-                asked.state.remembered.contains(&name.as_str()) || expectations.iter().any(|it| it.field[0] == name);
-            if !is_needed && !is_empty(value) {
-                withheld.push(name.clone());
-            }
-            is_needed
-        });
+    let (mut needed, mut withheld) = (Object::new(), Vec::new());
+    let fields = before.as_object().filter(|_| expectations.iter().all(|it| !it.field.is_empty()));
+    for (name, value) in fields.into_iter().flatten() {
+        if asked.state.remembered.contains(&name.as_str()) || expectations.iter().any(|it| it.field[0] == name) {
+            needed.insert(name.clone(), value.clone());
+        } else if !is_empty(value) {
+            withheld.push(name.clone());
+        }
     }
+    let before = if fields.is_some() { needed.into() } else { before.clone() };
     let ids = ids.iter().map(|id| plain(id).into_owned()).collect();
     within_limit(&Evidence { ids, sent: asked.sent.iter().map(keep_argument).collect(), before, withheld }, facts)
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::time::Instant;
 use toolspec_model::{Effect, Watch};
 use tracing::Instrument;
@@ -11,11 +12,12 @@ use super::read_back::{self, ReadBack};
 use super::wait::Progress;
 use super::{Write, report, target, undo};
 use crate::backend::{Failure, FailureKind, Purpose, Reply, Request, trace};
+use crate::call::facts::pages;
 use crate::call::guard::{DO_NOT_REPEAT, Delivery};
 use crate::contract::expression::Source;
 use crate::contract::{State, Verification};
 use crate::ledger::store::doubts::Aftermath;
-use crate::value::known::{Masks, Reading};
+use crate::value::known::{self, Cause, Masks, Reading};
 use crate::value::outcome::{Outcome, Status, Violation};
 use crate::value::shape::Shape;
 
@@ -121,10 +123,12 @@ impl Write<'_> {
         if let Ok(reply) = &answer {
             let (shape, reach) = (self.facts.tool.returns.unwrap_or(&Shape::Json), self.facts.tool.returns_personal);
             self.facts.personal.note_declared_personal(shape, reach, &reply.data);
-            let data = serde_json::from_str(&reply.data).unwrap_or_default();
             let masks = Masks { has_bad_bytes: reply.has_bad_bytes, ..self.facts.masks() };
-            let reading = Reading::new(data, self.facts.tool.returns, masks);
-            self.facts.scope.set(Source::Reply, reading.known);
+            let known = match pages::parse(&reply.data) {
+                Ok(data) => Reading::new(data, self.facts.tool.returns, masks).known,
+                Err(_) => known::mark(Cause::Withheld, "the reply, which is too large or too deep,", Value::Null),
+            };
+            self.facts.scope.set(Source::Reply, known);
             self.facts.scope.set(Source::ReplyHeaders, reply.headers_as_value());
         }
         let may_have_landed = !matches!(trouble, Some(FailureKind::Refused | FailureKind::Unsent));

@@ -20,7 +20,7 @@ use crate::ledger::question::Question;
 use crate::ledger::question::words::Words;
 use crate::ledger::store::audit::Subject;
 use crate::ledger::store::leases;
-use crate::ledger::store::writes::Sent;
+use crate::ledger::store::past::Sent;
 use crate::value::mask::Masker;
 use crate::value::outcome::{Outcome, Status, Violation};
 
@@ -178,22 +178,20 @@ async fn settled_past(
     names: &mut Vec<String>,
     targets: &Targets,
 ) -> Result<Past, Outcome> {
-    let past = Past::of(call, subject, names, targets, false).await?;
+    let history = call.pipeline.store.history(&targets.recall(subject, names)).await?;
+    let past = Past::of(call, subject, history, false);
     if !past.is_in_doubt() && !past.repeats_unknown_call() {
         return Ok(past);
     }
-    let leases = call.lease_all(names).await?;
-    let settled = async {
-        loop {
-            let past = Past::of(call, subject, names, targets, false).await?;
-            if !past.recheck(call).await? {
-                return Ok(past);
-            }
+    loop {
+        let (leases, history) = call.lease_all(names, subject, targets).await?;
+        let past = Past::of(call, subject, history, false);
+        let has_changed = past.recheck(call).await;
+        leases::release(leases).await;
+        if !has_changed? {
+            return Ok(past);
         }
-    };
-    let past = settled.await;
-    leases::release(leases).await;
-    past
+    }
 }
 
 /// A call that a person has declined must not pass unnoticed among many others.

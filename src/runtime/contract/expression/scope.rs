@@ -43,7 +43,8 @@ pub struct Scope {
     arguments: Option<Arc<dyn Argument>>,
     /// The arguments as JSON. Built on demand, since most reads never need them.
     given: OnceLock<Value>,
-    values: Vec<(Source, Value)>,
+    /// Shared, so that a copy of the scope is cheap.
+    values: Vec<(Source, Arc<Value>)>,
     /// The same for a whole pass over the rules. `None` where the time of the call is not known.
     pub now: Option<Timestamp>,
     /// Masks the values that a message quotes. The words around them come from the spec, and are never masked.
@@ -67,13 +68,13 @@ impl Scope {
     }
 
     pub fn set(&mut self, source: Source, value: Value) {
-        self.take(source);
-        self.values.push((source, value));
+        self.values.retain(|(known, _)| *known != source);
+        self.values.push((source, value.into()));
     }
 
     pub fn take(&mut self, source: Source) -> Option<Value> {
         let index = self.values.iter().position(|(known, _)| *known == source)?;
-        Some(self.values.swap_remove(index).1)
+        Some(Arc::unwrap_or_clone(self.values.swap_remove(index).1))
     }
 
     pub(super) fn arguments<A: Any>(&self) -> Eval<&A> {
@@ -84,7 +85,7 @@ impl Scope {
 
     fn read(&self, source: Source) -> Term<'_> {
         let found = self.values.iter().find(|(known, _)| *known == source);
-        Term::borrowed(found.map(|(_, value)| value).ok_or(Fault::Needs(source)))
+        Term::borrowed(found.map(|(_, value)| &**value).ok_or(Fault::Needs(source)))
     }
 }
 

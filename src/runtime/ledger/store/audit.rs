@@ -1,5 +1,7 @@
 //! The rows of the audit log. The `search` module finds them.
 
+use std::borrow::Cow;
+
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -10,6 +12,9 @@ use crate::value::json;
 use crate::value::mask::Masker;
 
 pub const EVENTS: [&str; 7] = ["write", "set", "refusal", "request", "approval", "grant", "prune"];
+
+/// The most of its arguments that is kept of a call that was not sent.
+const BRIEF_BYTES: usize = 64 * 1024;
 
 /// What [`Record::of`] reads.
 pub(super) const COLUMNS: &str = "id, time, event, tool, status, arguments, caller, caller_id, client, process, backend, approval, detail, set_id, step, undoes";
@@ -71,6 +76,23 @@ impl Subject {
     pub fn masked(&self, personal: &Masker) -> Self {
         Self { arguments: personal.json(self.arguments.clone()), ..self.clone() }
     }
+
+    /// The arguments, with only the size of each long one. A call that sends nothing must not be able to fill the store.
+    pub(super) fn brief_arguments(&self) -> Cow<'_, str> {
+        if self.arguments.len() <= BRIEF_BYTES {
+            return self.arguments.as_str().into();
+        }
+        let (mut members, mut room) = (Vec::new(), BRIEF_BYTES);
+        json::each_member(&self.arguments, |name, value| {
+            let size = format!(r#""… ({} bytes)""#, value.len());
+            let member = format!("{}:{}", json::to_text(name), if value.len() > room / 4 { &size } else { value });
+            if let Some(left) = room.checked_sub(member.len()) {
+                room = left;
+                members.push(member);
+            }
+        });
+        format!("{{{}}}", members.join(",")).into()
+    }
 }
 
 impl Entry<'_> {
@@ -83,7 +105,12 @@ impl Entry<'_> {
              VALUES ($1, $2, $3, '', $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) RETURNING id",
         );
         let approval = approver.map(json::to_text).unwrap_or_default();
-        let (Subject { tool, arguments, digest }, Actor { caller, client, process, backend, .. }) = (subject, actor);
+        let (Subject { tool, digest, .. }, Actor { caller, client, process, backend, .. }) = (subject, actor);
+        let arguments = &if matches!(event, "write" | "set") {
+            subject.arguments.as_str().into()
+        } else {
+            subject.brief_arguments()
+        };
         let texts = [event, status, detail, &approval, tool, arguments, digest, caller, client, process, backend];
         let Ties { set, step, undoes } = actor.ties;
         statement.bind(now()).bind_all(texts).bind(&actor.caller_id).bind_all([set, step, undoes])

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::database::{Commit, Database, Statement, sql};
+use super::database::{Answer, Commit, Database, Statement, sql};
 use super::{Result, Store, millis, now};
 use crate::value::text::random_id;
 
@@ -34,16 +34,30 @@ struct Claim {
 impl Store {
     /// Waits until the target is free.
     pub async fn lease(&self, target: &str) -> Result<Lease> {
+        Ok(self.lease_and_ask(target, Vec::new).await?.0)
+    }
+
+    /// Also gives the answers to `queries`, as they are under the lease. That saves them a round trip of their own.
+    pub(super) async fn lease_and_ask(
+        &self,
+        target: &str,
+        queries: impl Fn() -> Vec<Statement>,
+    ) -> Result<(Lease, Vec<Answer>)> {
         let database = self.database().await?.clone();
         let turn = self.turns.of(target).lock_owned().await;
         let claim = Claim { target: target.into(), holder: random_id() };
         let mut pause = Duration::from_millis(4);
-        while database.run(claim.taking()).await?.changed == 0 {
+        let answers = loop {
+            let mut answers =
+                database.commit(Commit::Quick, [claim.taking()].into_iter().chain(queries()).collect()).await?;
+            if answers.remove(0).changed == 1 {
+                break answers;
+            }
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(100));
-        }
+        };
         let renewal = tokio::spawn(claim.clone().keep(database.clone()));
-        Ok(Lease { claim, database, _renewal: AbortOnDropHandle::new(renewal), _turn: turn })
+        Ok((Lease { claim, database, _renewal: AbortOnDropHandle::new(renewal), _turn: turn }, answers))
     }
 }
 

@@ -11,6 +11,7 @@ pub mod leases;
 mod location;
 pub mod moves;
 pub mod notices;
+pub mod past;
 pub mod prune;
 pub mod requests;
 pub mod search;

@@ -6,7 +6,7 @@ use super::audit::Entry;
 use super::database::{Commit, Database, Row, Statement, sql};
 use super::grants::{self, Access, Decision, Grant};
 use super::requests::{self, BY_THE_CALL, KINDS, Request, Step, name};
-use super::{Approver, Result, Store, now};
+use super::{Approver, OWNER, Result, Store, now};
 use crate::ledger::life::{Move, RequestKind, Stage};
 use crate::ledger::question::Question;
 use crate::ledger::question::words::Words;
@@ -18,6 +18,9 @@ use crate::value::text::one_line;
 /// Spaces put before a question that holds personal data. SQLite stores the first page of a row among other rows, and
 /// may leave stale copies of it. The rest goes on overflow pages, which are wiped when they are freed.
 const PADDING: usize = 4096;
+
+/// For the requests of one caller that are open, or approved and not yet spent.
+pub const MAX_WAITING_BYTES: usize = 16 << 20;
 
 /// A person's answer.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,15 +63,19 @@ impl<'a> Attempt<'a> {
 }
 
 impl Store {
-    pub async fn open_request(&self, request: &Request) -> Result<()> {
+    /// Returns false, and stores nothing, if the caller's live requests take [`MAX_WAITING_BYTES`] already.
+    pub async fn open_request(&self, request: &Request) -> Result<bool> {
         let Request { id, life, actor, subject, .. } = request;
-        let query = sql(
+        let query = sql(format!(
             "INSERT INTO requests (life, created, expires, in_client, id, kind, tool, arguments, digest, caller, holder, client,
                                    process, backend, state, targets, secret_hash, question, open_question, steps, caller_id,
                                    status, answered_by, via, reason, audit_id)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
-                     'open', '', '', '', 0)",
-        );
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
+                    'open', '', '', '', 0
+             WHERE (SELECT coalesce(sum(octet_length(arguments) + octet_length(question) + octet_length(open_question)), 0)
+                    FROM requests WHERE status IN ('open', 'approved') AND expires > $2 AND {OWNER} = $22)
+                   < {MAX_WAITING_BYTES}"
+        ));
         let targets: Vec<_> = request.basis.records.iter().map(|record| record.target.as_str()).collect();
         let (kept, open) = both_forms(&request.question);
         let (basis, targets, steps) = (to_text(&request.basis), targets.join(" "), to_text(&request.steps));
@@ -77,9 +84,10 @@ impl Store {
         let rest = [&*basis, &targets, &request.secret_hash, &kept, &open, &steps, &actor.caller_id];
         let query = query.bind(life.answer_lasts).bind(now()).bind(life.expires).bind(i64::from(request.is_in_client));
         let entry = Entry { event: "request", status: "open", actor, subject, approver: None, detail: "" };
-        let statements = vec![query.bind_all(about).bind_all(who).bind_all(rest), entry.insertion()];
-        self.database().await?.commit(Commit::Quick, statements).await?;
-        self.expire_requests().await
+        let query = query.bind_all(about).bind_all(who).bind_all(rest).bind(actor.owner()).must_change();
+        let stored = self.database().await?.try_commit(Commit::Quick, vec![query, entry.insertion()]).await?;
+        self.expire_requests().await?;
+        Ok(stored.is_some())
     }
 
     /// Every answer comes through here, whichever way it was given. `None` if there is no such request.
@@ -225,12 +233,12 @@ pub(super) fn plan(request: &Request, attempt: Attempt<'_>, grant: Option<&Grant
     }
 
     let update = sql("UPDATE requests SET status = $1, expires = $2, steps = $3, state = $4, secret_hash = $5,
-                             in_client = 0, open_question = '', version = version + 1
+                             arguments = $9, in_client = 0, open_question = '', version = version + 1
          WHERE id = $6 AND version = $7 AND expires = $8");
     let update =
         update.bind(life.stage.name()).bind(life.expires).bind(to_text(&moved.steps)).bind(to_text(&moved.basis));
     let update = update.bind_all([&moved.secret_hash, &request.id]).bind_all([request.version, request.life.expires]);
-    let mut statements = vec![update.must_change()];
+    let mut statements = vec![update.bind(&*subject.brief_arguments()).must_change()];
     if let Some(decision) = decision {
         statements.extend(grants::change(grant, actor, subject, decision, attempt.by, &reason));
     } else if attempt.step != Move::Spend {

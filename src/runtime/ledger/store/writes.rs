@@ -41,26 +41,6 @@ pub struct Ending {
     pub aftermath: Aftermath,
 }
 
-/// The earlier writes that bear on a call.
-pub struct History {
-    pub same_call: Option<Sent>,
-    /// The write that this call would undo, unless the same call has already been made since that write.
-    pub undone: Option<Sent>,
-    /// About the call's targets, oldest first.
-    pub doubts: Vec<Doubt>,
-}
-
-#[derive(Clone, Default)]
-pub struct Sent {
-    pub id: i64,
-    pub time: i64,
-    pub tool: String,
-    pub status: String,
-    /// The write's result as JSON text. It is filled in only for `History::undone`.
-    pub detail: String,
-    pub idempotency_key: String,
-}
-
 /// A write as a rule sees it.
 pub struct Recent {
     pub id: i64,
@@ -70,17 +50,6 @@ pub struct Recent {
     pub status: String,
     pub backend: String,
     pub digest: String,
-}
-
-impl Sent {
-    pub fn is_unsettled(&self) -> bool {
-        self.status == Status::Unknown.name()
-    }
-
-    fn of(row: &mut Row) -> Result<Self> {
-        let (id, time, tool, status) = (row.take()?, row.take()?, row.take()?, row.take()?);
-        Ok(Self { id, time, tool, status, detail: row.take()?, idempotency_key: row.take()? })
-    }
 }
 
 impl Recent {
@@ -162,30 +131,6 @@ impl Store {
         ));
         let query = query.bind(tool).bind(time).bind(owner.unwrap_or_default()).bind(limit as i64);
         self.run(query).await?.all(Recent::of)
-    }
-
-    /// Finds the earlier writes with this digest. A later failed attempt does not hide an earlier one whose outcome is
-    /// unknown.
-    pub async fn history(&self, digest: &str, targets: &[&str]) -> Result<History> {
-        let query = sql("SELECT * FROM (SELECT 0, id, time, tool, status, '', idempotency_key FROM audit
-                 WHERE digest = $1 AND event = 'write' ORDER BY id DESC LIMIT 1) AS last
-             UNION ALL SELECT * FROM (SELECT 1, id, time, tool, status, '', idempotency_key FROM audit
-                 WHERE digest = $1 AND event = 'write' AND status <> 'failed' ORDER BY id DESC LIMIT 1) AS not_failed
-             UNION ALL SELECT * FROM (SELECT 2, id, time, tool, status, detail, '' FROM audit
-                 WHERE undo = $1 AND undo <> '' ORDER BY id DESC LIMIT 1) AS undone");
-        let queries = vec![query.bind(digest), doubts::about(targets)];
-        let mut answers = self.database().await?.commit(Commit::Quick, queries).await?;
-        let doubts = doubts::distinct(answers.remove(1))?;
-        let mut found = [None, None, None];
-        for (part, sent) in answers.remove(0).all(|row| Ok((row.take::<i64>()?, Sent::of(row)?)))? {
-            found[part as usize] = Some(sent);
-        }
-        let [last, not_failed, undone] = found;
-        Ok(History {
-            undone: undone.filter(|write| not_failed.as_ref().is_none_or(|undo| undo.id < write.id)),
-            same_call: not_failed.filter(Sent::is_unsettled).or(last),
-            doubts,
-        })
     }
 }
 

@@ -95,7 +95,7 @@ pub async fn handle(State(app): State<Arc<App>>, Known(member): Known, request: 
         );
     }
     let body = app.receive(body).await?;
-    match parse::message(&body) {
+    match parse::message(&body, app.max_request_bytes) {
         Ok(ClientJsonRpcMessage::Request(request)) => member.serve(head, request, body).await,
         Ok(ClientJsonRpcMessage::Notification(message)) if !head.headers.contains_key(SESSION) => {
             if let ClientNotification::CancelledNotification(cancellation) = &message.notification
@@ -134,7 +134,7 @@ impl Member {
                     Ok(result) => ServerJsonRpcMessage::response(result, message.id),
                     Err(error) => ServerJsonRpcMessage::error(error, Some(message.id)),
                 };
-                Ok(web::json(StatusCode::OK, to_bytes(&answer)))
+                Ok(self.send(web::json(StatusCode::OK, to_bytes(&answer))).await)
             }
             (None, Some(sessions)) if wants_questions(&message.request) => Box::pin(sessions.open(head, body)).await,
             // As we understood it, since rmcp's own reading of a call is stricter.

@@ -25,6 +25,7 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 
 use self::bearer::{Known, METADATA_PATH, Resource};
 use self::members::{Member, Members};
+use super::mcp::Handler;
 use super::metrics::{Health, Metrics};
 use super::options::{self, positive, seconds};
 use super::server::Server;
@@ -103,7 +104,7 @@ fn routes(server: &Arc<Server>, options: &options::Options, environment: Environ
         .route("/openapi.json", get(openapi::describe))
         .route("/metrics", get(scrape))
         // Not the store's health nor the backend's: taking a replica out for those would stop its reads too.
-        .route("/healthz", get(async || web::json(StatusCode::OK, r#"{"status":"ok"}"#)))
+        .route("/healthz", get(async || web::closing(web::json(StatusCode::OK, r#"{"status":"ok"}"#))))
         .with_state(Arc::new(app));
     Ok(routes)
 }
@@ -149,6 +150,19 @@ impl App {
                 Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, error))
             }
         }
+    }
+}
+
+impl Member {
+    /// The last step of a call's answer.
+    async fn send(&self, response: Response) -> Response {
+        let Handler { server, caller, .. } = &self.handler;
+        if server.pipeline.throttle.is_busy() {
+            // Answers that are ready together leave together. Work between two sends runs on cold caches.
+            tokio::task::yield_now().await;
+        }
+        // Beyond its share of the calls, a caller keeps no connection that another could use.
+        if server.pipeline.throttle.has_room_for(caller) { response } else { web::closing(response) }
     }
 }
 

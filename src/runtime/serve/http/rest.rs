@@ -14,6 +14,7 @@ use tracing::Instrument;
 use super::{App, Known, user_agent};
 use crate::call::Origin;
 use crate::call::approval::Channel;
+use crate::serve::mcp::parse::too_many_values;
 use crate::serve::mcp::unknown_tool;
 use crate::serve::server::Response as Answer;
 use crate::serve::traces;
@@ -37,7 +38,7 @@ pub async fn call(
     if head.uri.query().is_some_and(|query| !query.is_empty()) {
         return Err(Refusal::new(StatusCode::BAD_REQUEST, "Arguments go in the body, as JSON, and not in the query."));
     }
-    let arguments = parse(&app.receive(body).await?)?;
+    let arguments = parse(&app.receive(body).await?, app.max_request_bytes)?;
     // When the connection drops, so does this future.
     let cancelled = CancellationToken::new();
     let _on_disconnect = cancelled.drop_guard_ref();
@@ -49,14 +50,17 @@ pub async fn call(
             let status = retry_after.map_or(status_code(finished.status), |_| StatusCode::TOO_MANY_REQUESTS);
             let mut response = web::json(status, finished.with_attachments());
             response.headers_mut().extend(retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
-            Ok(response)
+            Ok(member.send(response).await)
         }
         Answer::UnknownTool { nearest } => Err(Refusal::new(StatusCode::NOT_FOUND, unknown_tool(&name, nearest))),
         Answer::Ask { .. } => unreachable!("only an MCP client is handed a question"),
     }
 }
 
-fn parse(body: &[u8]) -> Result<Value, Refusal> {
+fn parse(body: &[u8], max_bytes: usize) -> Result<Value, Refusal> {
+    if let Some(error) = too_many_values(body, max_bytes) {
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, error));
+    }
     if body.trim_ascii().is_empty() {
         return Ok(Value::Null);
     }

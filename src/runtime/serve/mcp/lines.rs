@@ -86,7 +86,7 @@ impl Lines {
             }
             let parsed = match std::mem::take(&mut self.is_too_long) {
                 true => Some(Err(parse::too_long(&self.line, self.limit).into())),
-                false => (!self.line.trim_ascii().is_empty()).then(|| parse::message(&self.line)),
+                false => (!self.line.trim_ascii().is_empty()).then(|| parse::message(&self.line, self.limit)),
             };
             self.line.clear();
             self.line.shrink_to(BUFFER_BYTES);

@@ -81,8 +81,7 @@ pub struct Handler {
 impl Handler {
     pub async fn call(&self, name: &str, arguments: Value, origin: &(dyn Fn() -> Origin + Sync)) -> Response {
         let timing = self.metrics.as_ref().map(|metrics| metrics.start(&self.server.catalog, &self.caller, name));
-        // Boxed, since rmcp and axum move this future several times.
-        let response = Box::pin(self.server.call(&self.caller, name, arguments, origin)).await;
+        let response = self.server.call(&self.caller, name, arguments, origin).await;
         if let Some(timing) = timing {
             timing.end(&response);
         }

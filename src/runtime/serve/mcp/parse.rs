@@ -9,6 +9,11 @@ use rmcp::model::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::value::json;
+
+const FEWEST_VALUES_ALLOWED: usize = 100_000;
+const BYTES_FOR_A_VALUE: usize = 50;
+
 #[derive(Deserialize)]
 struct Envelope<'a> {
     jsonrpc: Option<&'a str>,
@@ -30,7 +35,7 @@ struct CallParams {
 }
 
 /// The error is the answer to send.
-pub fn message(line: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>> {
+pub fn message(line: &[u8], max_bytes: usize) -> Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let refuse = |error, id| Box::new(ServerJsonRpcMessage::error(error, id));
     let envelope: Envelope = serde_json::from_slice(line).map_err(|error| match error.is_data() {
@@ -38,6 +43,9 @@ pub fn message(line: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJsonRpcMes
         false => refuse(ErrorData::parse_error(format!("Not JSON: {error}."), None), None),
     })?;
     let Envelope { jsonrpc, id, method, params } = envelope;
+    if let Some(error) = too_many_values(line, max_bytes) {
+        return Err(refuse(ErrorData::invalid_request(error, None), id.filter(|_| method.is_some())));
+    }
     let params = params.map_or("{}", RawValue::get);
     // rmcp would try each kind of message in turn, on a copy of the whole. The usual kinds are told by name instead.
     let request = match (method.as_deref().filter(|_| jsonrpc == Some("2.0")), &id) {
@@ -67,6 +75,13 @@ pub fn message(line: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJsonRpcMes
             )
         }),
     }
+}
+
+/// The error for a request that is within `--max-request-bytes`, and yet would take many times that in memory.
+pub fn too_many_values(request: &[u8], max_bytes: usize) -> Option<String> {
+    let limit = FEWEST_VALUES_ALLOWED.max(max_bytes / BYTES_FOR_A_VALUE);
+    json::has_more_values_than(limit, request)
+        .then(|| format!("The request has more than the limit of {limit} values (--max-request-bytes)."))
 }
 
 /// Unlike rmcp's own reading, this takes the `"arguments": null` that some clients send.

@@ -32,7 +32,7 @@ pub struct Options {
     /// Connections at one time
     #[arg(long, global = true, env = "TOOLSPEC_MAX_CONNECTIONS", value_name = "N", value_parser = positive, default_value = "512")]
     pub max_connections: usize,
-    /// For a request's headers, then for its body. An idle connection is closed after as long
+    /// For a request's headers, then for its body. A connection that is idle, or does not read, is closed after as long
     #[arg(long, global = true, env = "TOOLSPEC_RECEIVE_TIMEOUT", value_name = "SECONDS", value_parser = seconds, default_value = "30")]
     pub receive_timeout: Duration,
 }
@@ -60,10 +60,8 @@ impl Refusal {
 }
 
 impl IntoResponse for Refusal {
-    /// It closes the connection, so that one that was turned away holds no place.
     fn into_response(self) -> Response {
-        let mut response = json(self.status, serde_json::json!({ "error": self.error }).to_string());
-        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        let mut response = closing(json(self.status, serde_json::json!({ "error": self.error }).to_string()));
         if self.status == StatusCode::TOO_MANY_REQUESTS {
             response.headers_mut().insert(RETRY_AFTER, 1.into());
         }
@@ -75,5 +73,11 @@ pub fn json(status: StatusCode, text: impl Into<Body>) -> Response {
     let mut response = Response::new(text.into());
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+/// Ends the connection after this response, so that a client who was turned away, or has no key, holds no place.
+pub fn closing(mut response: Response) -> Response {
+    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     response
 }

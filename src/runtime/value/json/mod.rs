@@ -5,7 +5,7 @@ mod walk;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::walk::{each_item, each_member, range_in, string_length, text_at};
+pub use self::walk::{each_item, each_member, has_more_values_than, range_in, string_length, text_at};
 
 pub type Object = serde_json::Map<String, Value>;
 
@@ -24,6 +24,17 @@ pub fn scalar(text: &str) -> Option<String> {
 
 pub fn to_text(value: &(impl Serialize + ?Sized)) -> String {
     serde_json::to_string(value).expect("every key is a string")
+}
+
+/// Roughly the memory that it takes.
+pub fn weight(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(weight).sum(),
+            Value::Object(fields) => fields.iter().map(|(name, field)| name.len() + weight(field)).sum(),
+            _ => 0,
+        }
 }
 
 /// The value at `path`, or null if there is none.

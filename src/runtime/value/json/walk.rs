@@ -79,6 +79,16 @@ pub fn string_length(bytes: &[u8]) -> Option<usize> {
     }
 }
 
+/// Whether the text has more values than this, at any depth. In a tree each takes about 100 bytes, however short it is.
+pub fn has_more_values_than(limit: usize, text: &[u8]) -> bool {
+    let (mut values, mut at) = (1, 0);
+    while text.len() > limit && values <= limit && at < text.len() {
+        values += usize::from(matches!(text[at], b',' | b'[' | b'{'));
+        at += if text[at] == b'"' { string_length(&text[at..]).unwrap_or(text.len()) } else { 1 };
+    }
+    values > limit
+}
+
 /// A bracket is inside a string if an odd number of unescaped quotes come before it.
 fn bracketed_length(bytes: &[u8], opening: u8, closing: u8) -> Option<usize> {
     let (mut depth, mut quotes, mut counted) = (0_usize, 0, 0);

@@ -80,6 +80,7 @@ fn compare(left: &Value, right: &Value, both_ways: bool) -> Likeness {
             greatest(&mut right_fields.keys().chain(further).map(|key| compare(&left[key], &right[key], both_ways)))
         }
         (Value::Bool(flag), other) | (other, Value::Bool(flag)) => (boolean_in(other) == Some(*flag)).into(),
+        (Value::Number(left), Value::Number(right)) if left == right => Likeness::Same,
         (Value::Number(_), _) | (_, Value::Number(_)) => (order(left, right) == Some(Ordering::Equal)).into(),
         (Value::String(text), other @ (Value::Object(_) | Value::Array(_)))
         | (other @ (Value::Object(_) | Value::Array(_)), Value::String(text)) => {
