@@ -81,7 +81,7 @@ fn of_address(call: &Call, tool: &Tool, ids: &Object) -> Vec<String> {
     };
     // Guess the name that the record will turn out to have. A correct guess saves a second read.
     let likely = ids.iter().rfind(|(param, _)| param.to_lowercase().ends_with(&key.to_lowercase()));
-    names.extend(likely.map(|(_, id)| of_ids(call, &[id])));
+    names.extend(likely.filter(|_| ids.len() > 1).map(|(_, id)| of_ids(call, &[id])));
     names
 }
 

@@ -120,5 +120,5 @@ pub async fn metadata(State(app): State<Arc<App>>) -> Response {
     if !scopes.is_empty() {
         document["scopes_supported"] = json!(scopes);
     }
-    web::closing(web::json(StatusCode::OK, document.to_string()))
+    web::json(StatusCode::OK, document.to_string())
 }

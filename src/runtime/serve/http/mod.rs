@@ -104,7 +104,7 @@ fn routes(server: &Arc<Server>, options: &options::Options, environment: Environ
         .route("/openapi.json", get(openapi::describe))
         .route("/metrics", get(scrape))
         // Not the store's health nor the backend's: taking a replica out for those would stop its reads too.
-        .route("/healthz", get(async || web::closing(web::json(StatusCode::OK, r#"{"status":"ok"}"#))))
+        .route("/healthz", get(async || web::json(StatusCode::OK, r#"{"status":"ok"}"#)))
         .with_state(Arc::new(app));
     Ok(routes)
 }

@@ -11,46 +11,52 @@ use std::io::{Error, ErrorKind, Read, Result, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::FileTypeExt;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use tokio::io::unix::AsyncFd;
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
 
 pub fn input() -> Result<Box<dyn AsyncRead + Send + Unpin>> {
-    Ok(match Stream::of(std::io::stdin(), Interest::READABLE)? {
+    Ok(match Stream::of(std::io::stdin())? {
         Some(stream) => Box::new(stream),
         None => Box::new(tokio::io::stdin()),
     })
 }
 
 pub fn output() -> Result<Box<dyn AsyncWrite + Send + Unpin>> {
-    Ok(match Stream::of(std::io::stdout(), Interest::WRITABLE)? {
+    Ok(match Stream::of(std::io::stdout())? {
         Some(stream) => Box::new(stream),
         None => Box::new(tokio::io::stdout()),
     })
 }
 
 struct Stream {
-    file: AsyncFd<File>,
+    file: Arc<File>,
+    /// Output is watched only while it is full. A watched socket would wake us each time that the client reads from it.
+    watch: Option<AsyncFd<Arc<File>>>,
     is_socket: bool,
 }
 
 impl Stream {
     /// `None` if it is neither a socket nor a pipe.
-    fn of(standard: impl AsFd, interest: Interest) -> Result<Option<Self>> {
+    fn of(standard: impl AsFd) -> Result<Option<Self>> {
         let file = File::from(standard.as_fd().try_clone_to_owned()?);
         let kind = file.metadata()?.file_type();
-        if !kind.is_socket() && !kind.is_fifo() {
-            return Ok(None);
-        }
+        let is_fit = kind.is_socket() || kind.is_fifo();
+        Ok(is_fit.then(|| Self { file: file.into(), watch: None, is_socket: kind.is_socket() }))
+    }
+
+    fn start_watching(&mut self, interest: Interest) -> Result<()> {
         #[expect(unsafe_code)]
         // SAFETY: the file owns its descriptor, and nothing closes or replaces it before the `AsyncFd` is dropped.
-        let file = unsafe { AsyncFd::register_with_interest(file, interest) }?;
-        Ok(Some(Self { file, is_socket: kind.is_socket() }))
+        let watch = unsafe { AsyncFd::register_with_interest(self.file.clone(), interest) }?;
+        self.watch = Some(watch);
+        Ok(())
     }
 
     fn try_read(&self, buffer: &mut [u8]) -> Result<usize> {
-        let mut file = self.file.get_ref();
+        let mut file = &*self.file;
         if self.is_socket {
             #[expect(unsafe_code)]
             // SAFETY: the descriptor is open, and the pointer and the length are those of one slice.
@@ -63,7 +69,7 @@ impl Stream {
     }
 
     fn try_write(&self, bytes: &[u8]) -> Result<usize> {
-        let mut file = self.file.get_ref();
+        let mut file = &*self.file;
         if self.is_socket {
             #[expect(unsafe_code)]
             // SAFETY: the descriptor is open, and the pointer and the length are those of one slice.
@@ -91,9 +97,13 @@ fn count(returned: isize) -> Result<usize> {
 }
 
 impl AsyncRead for Stream {
-    fn poll_read(self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<Result<()>> {
+    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<Result<()>> {
         loop {
-            let mut readiness = ready!(self.file.poll_read_ready(context))?;
+            let Some(watch) = &self.watch else {
+                self.start_watching(Interest::READABLE)?;
+                continue;
+            };
+            let mut readiness = ready!(watch.poll_read_ready(context))?;
             match self.try_read(buffer.initialize_unfilled()) {
                 Ok(length) => {
                     // A short read took all there was, which saves the call that would find nothing.
@@ -112,18 +122,21 @@ impl AsyncRead for Stream {
 }
 
 impl AsyncWrite for Stream {
-    fn poll_write(self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<Result<usize>> {
+    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<Result<usize>> {
         loop {
-            let mut readiness = ready!(self.file.poll_write_ready(context))?;
             match self.try_write(bytes) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => readiness.clear_ready(),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => match &self.watch {
+                    Some(watch) => ready!(watch.poll_write_ready(context))?.clear_ready(),
+                    None => self.start_watching(Interest::WRITABLE)?,
+                },
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 result => return Poll::Ready(result),
             }
         }
     }
 
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<Result<()>> {
+    fn poll_flush(mut self: Pin<&mut Self>, _: &mut Context) -> Poll<Result<()>> {
+        self.watch = None;
         Poll::Ready(Ok(()))
     }
 

@@ -76,7 +76,7 @@ pub fn json(status: StatusCode, text: impl Into<Body>) -> Response {
     response
 }
 
-/// Ends the connection after this response, so that a client who was turned away, or has no key, holds no place.
+/// Ends the connection after this response, so that a client who was turned away holds no place.
 pub fn closing(mut response: Response) -> Response {
     response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     response

@@ -1,37 +1,39 @@
 //! The files of a SQLite store.
 
+use std::fs::File;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::ledger::store::{Error, Result};
 
-/// Detects that a file of the store was deleted or replaced. SQLite would go on writing rows that nobody could read.
-pub struct OpenFile {
-    path: PathBuf,
-    inode: u64,
+pub struct Files {
+    /// The database and its write-ahead log, with the inodes that they had when they were opened.
+    inodes: [(PathBuf, u64); 2],
+    /// SQLite holds no lock on this file, so a second descriptor is harmless.
+    log: File,
 }
 
-impl OpenFile {
-    /// The database and its write-ahead log.
-    pub fn both(path: &Path) -> Result<[Self; 2]> {
+impl Files {
+    pub fn of(path: &Path) -> Result<Self> {
         // SQLite keeps its log beside the real file, not beside a symbolic link to it.
-        let mut log = std::fs::canonicalize(path)?.into_os_string();
-        log.push("-wal");
-        Ok([Self::new(path.into())?, Self::new(log.into())?])
+        let mut log_path = std::fs::canonicalize(path)?.into_os_string();
+        log_path.push("-wal");
+        let log = File::options().write(true).open(&log_path)?;
+        Ok(Self { inodes: [(path.into(), path.metadata()?.ino()), (log_path.into(), log.metadata()?.ino())], log })
     }
 
-    fn new(path: PathBuf) -> Result<Self> {
-        Ok(Self { inode: path.metadata()?.ino(), path })
-    }
-
-    /// Fails if the file is gone. A new store is not created automatically, since it would not know the writes in
-    /// doubt.
+    /// Fails if a file was deleted or replaced: SQLite would go on writing rows that nobody could read. A new store is not
+    /// created automatically, since it would not know the writes in doubt.
     pub fn check(&self) -> Result<()> {
-        if self.path.metadata().is_ok_and(|file| file.ino() == self.inode) {
-            return Ok(());
-        }
-        let name = self.path.file_name().unwrap_or_default().display();
+        let is_gone = |(path, inode): &&(PathBuf, u64)| !path.metadata().is_ok_and(|file| file.ino() == *inode);
+        let Some((path, _)) = self.inodes.iter().find(is_gone) else { return Ok(()) };
+        let name = path.file_name().unwrap_or_default().display();
         Err(Error::new(format!("{name} was deleted or replaced while it was open; restart the server")))
+    }
+
+    /// Puts all commits so far on disk. `synchronous = FULL` would do so for each commit, and while it holds the lock.
+    pub fn sync(&self) -> Result<()> {
+        Ok(self.log.sync_data()?)
     }
 }
 

@@ -9,7 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::file::{self, OpenFile};
+use super::file::{self, Files};
 use super::{DIALECT, Job, Reply, Transaction};
 use crate::ledger::store::database::statement::Value;
 use crate::ledger::store::database::{Answer, Commit, NEW_ID, Row, Statement, sql};
@@ -22,10 +22,8 @@ const MAX_PREPARED: usize = 100;
 
 struct Writer<'a> {
     connection: &'a Connection,
-    files: [OpenFile; 2],
+    files: Files,
     prepared: HashMap<String, rusqlite::Statement<'a>>,
-    /// Whether a commit waits for the disk.
-    is_syncing: bool,
 }
 
 pub fn serve(path: &Path, opened: Reply<()>, queue: &Receiver<Job>) {
@@ -34,23 +32,25 @@ pub fn serve(path: &Path, opened: Reply<()>, queue: &Receiver<Job>) {
         Err(error) => return drop(opened.send(Err(error))),
     };
     let _ = opened.send(Ok(()));
-    let closing = Writer { connection: &connection, files, prepared: HashMap::new(), is_syncing: true }.serve(queue);
+    let closing = Writer { connection: &connection, files, prepared: HashMap::new() }.serve(queue);
     drop(connection);
     closing.into_iter().for_each(|reply| drop(reply.send(Ok(()))));
 }
 
-fn open(path: &Path) -> Result<(Connection, [OpenFile; 2])> {
+fn open(path: &Path) -> Result<(Connection, Files)> {
     file::create_private(path)?;
     let connection =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     // Otherwise SQLite plans some statements again for each new value.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    // A write changes a few bytes on each of some twenty pages, and the log takes them whole. Only a new store heeds this.
+    connection.execute_batch("PRAGMA page_size = 1024; PRAGMA wal_autocheckpoint = 2000")?;
     use_write_ahead_log(&connection)?;
     // The first read makes the log's file.
     connection
-        .execute_batch("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; SELECT count(*) FROM sqlite_schema")?;
-    Ok((connection, OpenFile::both(path)?))
+        .execute_batch("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; SELECT count(*) FROM sqlite_schema")?;
+    Ok((connection, Files::of(path)?))
 }
 
 /// Unlike other statements, this one does not wait for a lock, so it is retried in case another process is starting at
@@ -96,12 +96,7 @@ impl Writer<'_> {
         let failure = match self.begin(&group) {
             Err(error) => Err(error),
             Ok(()) => match self.finish(&group) {
-                Ok(Some(answers)) => {
-                    return group
-                        .into_iter()
-                        .zip(answers)
-                        .for_each(|(it, answers)| drop(it.reply.send(Ok(Some(answers)))));
-                }
+                Ok(Some(answers)) => return self.deliver(group, answers),
                 _ if group.len() > 1 => return group.into_iter().for_each(|alone| self.answer(vec![alone])),
                 other => other.map(drop),
             },
@@ -111,12 +106,24 @@ impl Writer<'_> {
         }
     }
 
+    /// One sync serves all that need it, and the others do not wait for it.
+    fn deliver(&self, group: Vec<Transaction>, answers: Vec<Vec<Answer>>) {
+        let is_quick = |(it, _): &(Transaction, _)| matches!(it.commit, Commit::Quick | Commit::Owed);
+        let (quick, durable): (Vec<_>, Vec<_>) = group.into_iter().zip(answers).partition(is_quick);
+        for (transaction, answers) in quick {
+            let _ = transaction.reply.send(Ok(Some(answers)));
+        }
+        let synced = if durable.is_empty() { Ok(()) } else { self.files.sync() };
+        for (transaction, answers) in durable {
+            let _ = transaction.reply.send(synced.clone().map(|()| Some(answers)));
+        }
+    }
+
     fn begin(&mut self, group: &[Transaction]) -> Result<()> {
-        self.files.iter().try_for_each(OpenFile::check)?;
+        self.files.check()?;
         if group.iter().flat_map(|it| &it.statements).all(Statement::is_read) {
             return self.run(&sql("BEGIN")).map(drop);
         }
-        self.sync_commits(group.iter().any(|it| matches!(it.commit, Commit::Durable | Commit::Lengthy)))?;
         self.run(&sql("BEGIN IMMEDIATE")).map(drop)
     }
 
@@ -143,7 +150,6 @@ impl Writer<'_> {
     }
 
     fn script(&mut self, text: &str) -> Result<()> {
-        self.sync_commits(true)?;
         let result = self.connection.execute_batch(text);
         self.roll_back_if_open();
         Ok(result?)
@@ -154,18 +160,6 @@ impl Writer<'_> {
             // If even this fails, the next BEGIN reports it.
             let _ = self.connection.execute_batch("ROLLBACK");
         }
-    }
-
-    fn sync_commits(&mut self, is_wanted: bool) -> Result<()> {
-        if self.is_syncing != is_wanted {
-            self.connection.execute_batch(if is_wanted {
-                "PRAGMA synchronous = FULL"
-            } else {
-                "PRAGMA synchronous = NORMAL"
-            })?;
-            self.is_syncing = is_wanted;
-        }
-        Ok(())
     }
 
     fn run(&mut self, Statement { text, values, .. }: &Statement) -> Result<Answer> {
