@@ -36,6 +36,8 @@ http {{
     location = /api/v1/loan/products/1 {{ alias product.json; }}
     location = /api/v1/loan/applications {{ alias applications.json; }}
     location = /api/v1/admin/login {{ return 200 '{{"code":0,"data":{{"token":"bench-token"}}}}'; }}
+    location ~ ^/api/v1/loan/products/\\d+/status$ {{ return 200 '{{"code":0,"data":{{"done":true}}}}'; }}
+    location ~ ^/api/v1/loan/products/(\\d+)$ {{ return 200 '{{"code":0,"data":{any_product}}}'; }}
     location = /status {{ stub_status; }}
   }}
 }}
@@ -65,12 +67,13 @@ def applications(count: int) -> dict[str, Any]:
 
 @contextmanager
 def nginx(page: dict[str, Any]) -> Iterator[int]:
-    """Serves one product and one page of applications. Gives the port."""
+    """Serves a product for any id, and one page of applications. Gives the port."""
     port = free_port()
     for name, data in [("product", PRODUCT), ("applications", page)]:
         reply = json.dumps({"code": 0, "data": data, "message": "操作成功"}, ensure_ascii=False, separators=(",", ":"))
         (WORK / f"{name}.json").write_bytes(reply.encode())
-    (WORK / "nginx.conf").write_text(CONFIG.format(port=port, user=getpass.getuser()))
+    any_product = json.dumps(PRODUCT, ensure_ascii=False, separators=(",", ":")).replace('"id":1', '"id":$1')
+    (WORK / "nginx.conf").write_text(CONFIG.format(port=port, user=getpass.getuser(), any_product=any_product), "utf-8")
     with subprocess.Popen(["nginx", "-p", f"{WORK}/", "-e", "nginx.log", "-c", "nginx.conf"]) as process:
         try:
             requests_served(port)

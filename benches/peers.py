@@ -24,6 +24,8 @@ COLUMNS = [
     "CPU µs, 1",
     "CPU µs, 32",
     "Large reply ms",
+    "Writes/s, 1",
+    "Writes/s, 32",
 ]
 FLOOR, OURS, OURS_HTTP = "bare relay", "toolspec", "toolspec, HTTP"
 
@@ -121,7 +123,7 @@ def servers(backend: int) -> dict[str, Callable[[], Client]]:
     fastmcp = [f"{WORK}/venv/bin/python", f"{ROOT}/benches/peers/fastmcp_server.py", f"{WORK}/openapi.json", base_url]
     rmcp = [f"{WORK}/rmcp/bin/rmcp-openapi-server", f"{WORK}/openapi.json", "--base-url", base_url, "--stateful"]
     rmcp += ["--header", "Authorization: Bearer bench-token", "--port", str(port)]
-    ours = settings(backend) | {"TOOLSPEC_MAX_RESULT_BYTES": "0"}
+    ours = settings(backend) | {"TOOLSPEC_MAX_RESULT_BYTES": "0", "TOOLSPEC_MAX_WRITES_PER_MINUTE": "0"}
     return {
         FLOOR: lambda: Client([f"{WORK}/relay", f"127.0.0.1:{backend}"], {}),
         "FastMCP": lambda: Client(fastmcp, {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off"}),
@@ -157,7 +159,20 @@ def phase(client: Client, backend: int, large: bool, count: int, width: int) -> 
     return speed, cpu / count * 1e6
 
 
-def measure(start: Callable[[], Client], backend: int) -> list[float]:
+def writes_per_second(name: str, client: Client, backend: int, count: int, width: int) -> float:
+    """Each write has a record of its own. A peer sends one request. toolspec must send three, and say `verified`."""
+    is_ours, first = name in (OURS, OURS_HTTP), time.time_ns() // 1000 % 10**12
+    body = {"request_body": {"status": "上线"}} if name.startswith("rmcp") else {"status": "上线"}
+    requests = [client.request("set_product_status", {"id": first + it, **body}) for it in range(count)]
+    served, start = requests_served(backend), time.perf_counter()
+    replies = client.many(requests, width)
+    rate = count / (time.perf_counter() - start)
+    assert requests_served(backend) - served - 1 == count * (3 if is_ours else 1), "a request too many or too few"
+    assert all((b'\\"verified' if is_ours else b"done") in reply for reply in replies), replies[0][:400]
+    return rate
+
+
+def measure(name: str, start: Callable[[], Client], backend: int) -> list[float]:
     starts, rests = [], []
     for _ in range(5):
         with start() as client:
@@ -170,22 +185,25 @@ def measure(start: Callable[[], Client], backend: int) -> list[float]:
         rate, cpu_together = phase(client, backend, False, 10000 if warm_ms < 1 else 2000, 32)
         large_ms, _ = phase(client, backend, True, 31, 1)
         start_ms, rest = statistics.median(starts), statistics.median(rests)
-        return [start_ms, rest, client.mib("RssAnon"), call_ms, rate, cpu_alone, cpu_together, large_ms]
+        reads = [start_ms, rest, client.mib("RssAnon"), call_ms, rate, cpu_alone, cpu_together, large_ms]
+        if name == FLOOR:
+            return reads
+        return reads + [writes_per_second(name, client, backend, *size) for size in ((1000, 1), (4000, 32))]
 
 
 def lead(results: dict[str, list[float]], ours: str, peers: list[str]) -> list[str]:
     def costs(name: str) -> list[float]:
-        start, rest, peak, call, rate, *others = results[name]
-        return [start, rest, peak, max(call - results[FLOOR][3], 0.01), 1 / rate, *others]
+        start, rest, peak, call, rate, *others, alone, together = results[name]
+        return [start, rest, peak, max(call - results[FLOOR][3], 0.01), 1 / rate, *others, 1 / alone, 1 / together]
 
     best = [min(column) for column in zip(*map(costs, peers), strict=True)]
-    return [f"**{theirs / own:.1f}x**" for theirs, own in zip(best, costs(ours), strict=True)]
+    return [f"**{theirs / own:.2g}x**" for theirs, own in zip(best, costs(ours), strict=True)]
 
 
 def main() -> None:
     with nginx(PAGE) as backend:
         starters = servers(backend)
-        rounds = [{name: measure(start, backend) for name, start in starters.items()} for _ in range(ROUNDS)]
+        rounds = [{name: measure(name, start, backend) for name, start in starters.items()} for _ in range(ROUNDS)]
     results = {
         name: [statistics.median(cell) for cell in zip(*(r[name] for r in rounds), strict=True)] for name in starters
     }

@@ -1,6 +1,6 @@
 //! Collects errors and warnings, and shows them as rustc does.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::ops::Range;
 
@@ -8,6 +8,7 @@ use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 
 /// Longer lines, as in minified JSON, get a position and no excerpt.
 const MAX_EXCERPT: usize = 4096;
+const MAX_SUGGESTIONS: usize = 100;
 
 /// Bytes of the spec's text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +43,7 @@ pub struct SpecError {
 pub struct Report<'a> {
     pub text: &'a str,
     found: RefCell<Vec<Diagnostic>>,
+    suggestions: Cell<usize>,
 }
 
 /// Rendered diagnostics, in the order of the file.
@@ -52,7 +54,7 @@ pub struct Diagnostics {
 
 impl<'a> Report<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, found: RefCell::default() }
+        Self { text, found: RefCell::default(), suggestions: Cell::new(0) }
     }
 
     pub fn error(&self, span: Span, message: impl Into<String>, hint: impl Into<String>) {
@@ -69,7 +71,16 @@ impl<'a> Report<'a> {
 
     /// Reports a name that is not among `known`. `kind` is what it should have been, such as "tool".
     pub fn unknown<T: AsRef<str>>(&self, span: Span, kind: &str, name: &str, known: impl IntoIterator<Item = T>) {
-        self.error(span, format!("unknown {kind} `{name}`"), suggestion(name, known));
+        self.error(span, format!("unknown {kind} `{name}`"), self.suggestion(name, known));
+    }
+
+    /// Each suggestion looks at every known name, so only the first errors get one.
+    pub fn suggestion<T: AsRef<str>>(&self, name: &str, known: impl IntoIterator<Item = T>) -> String {
+        if self.suggestions.replace(self.suggestions.get() + 1) < MAX_SUGGESTIONS {
+            suggestion(name, known)
+        } else {
+            "check its spelling".into()
+        }
     }
 
     /// Runs `check`, and adds `note` to the message of each error that it reports. Also gives whether it reported any.

@@ -95,3 +95,11 @@ fn the_longest_chain_of_types_compiles_and_a_longer_one_is_refused() {
     assert_eq!(std::process::Command::new(program).output().unwrap().stdout, b"t0");
     assert!(errors(&ring(501)).starts_with("error: `T0` leads through more than 500 types"));
 }
+
+#[test]
+fn only_the_first_of_very_many_misspellings_get_a_suggestion() {
+    let types: String =
+        (0..5000).map(|index| format!("  Thing{index}: {{ fields: {{ a: Thinq{index} }} }}\n")).collect();
+    let found = errors(&format!("{HEADING}types:\n{types}{}", tools(1, "{}")));
+    assert_eq!(["unknown type", "did you mean `Thing"].map(|text| found.matches(text).count()), [5000, 100]);
+}

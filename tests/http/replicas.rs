@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use sqlx::{Connection, Executor, PgConnection};
 
-use crate::harness::{Console, Mcp, Nginx, Postgres, Service, Web, freeze, hold, launch};
+use crate::harness::{Console, Mcp, Nginx, Postgres, Service, Web, at_once, freeze, hold, launch};
 use crate::support::backend::RUNTIME;
 use crate::support::leases::wait_for_rivals;
 use crate::support::{Answer, Backend, Era, Request, Server, assert_holds, assert_mentions, assert_omits, wait_until};
@@ -58,19 +58,6 @@ impl Team {
             assert_omits(replica.process.output(), &[Postgres::PASSWORD]);
         }
     }
-}
-
-fn at_once<T: Send>(count: usize, job: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let (job, start) = (&job, &std::sync::Barrier::new(count));
-    thread::scope(|scope| {
-        let spawn = |number| {
-            scope.spawn(move || {
-                start.wait();
-                job(number)
-            })
-        };
-        (0..count).map(spawn).collect::<Vec<_>>().into_iter().map(|thread| thread.join().unwrap()).collect()
-    })
 }
 
 #[test]

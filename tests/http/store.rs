@@ -142,11 +142,7 @@ fn statements_of_writes(store: &Store) -> BTreeSet<String> {
         ]
     );
 
-    let logged = service.process.log().into_iter().filter_map(|line| {
-        // A short statement is logged as its own summary.
-        let whole = line["db.statement"].as_str().filter(|text| !text.is_empty()).or(line["summary"].as_str())?;
-        Some(whole.split_whitespace().collect::<Vec<_>>().join(" "))
-    });
+    let logged = service.process.log().into_iter().filter_map(|line| line["db.statement"].as_str().map(String::from));
     let tables = [" audit", " doubts", " requests", " leases", " grants"];
     let statements: BTreeSet<_> = logged.filter(|text| tables.iter().any(|table| text.contains(table))).collect();
     assert_mentions(

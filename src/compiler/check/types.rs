@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::limits::{self, Patterns};
 use super::values::{Strictness, Values};
 use super::{graph, params};
-use crate::diagnostics::{Report, Span, suggestion};
+use crate::diagnostics::{Report, Span};
 use crate::ir::{Body, Definition, Field, Kind, Place, Type, TypeId, Types};
 use crate::names::Names;
 use crate::syntax::{self, FieldDetails, Literal, Spec};
@@ -232,7 +232,7 @@ impl<'a> Lowering<'a> {
             "int" | "long" => "did you mean `integer`?".into(),
             "float" | "double" => "did you mean `number`?".into(),
             "bool" => "did you mean `boolean`?".into(),
-            _ => suggestion(name, BUILT_IN.into_iter().chain(self.declared.keys().map(String::as_str))),
+            _ => self.report.suggestion(name, BUILT_IN.into_iter().chain(self.declared.keys().map(String::as_str))),
         };
         self.refuse(at, format!("unknown type `{name}`"), hint)
     }

@@ -6,6 +6,7 @@ mod process;
 mod programs;
 mod web;
 
+use std::collections::HashSet;
 use std::sync::mpsc;
 use std::sync::{Arc, Mutex};
 
@@ -16,7 +17,7 @@ pub use self::mcp::{Mcp, answered, outcome};
 pub use self::process::Process;
 pub use self::programs::{Nginx, Postgres, free_port, succeed};
 pub use self::web::{Response, Web};
-use crate::support::{Backend, Server};
+use crate::support::{Backend, Reply, Server};
 
 pub struct Service {
     pub process: Process,
@@ -99,8 +100,36 @@ pub fn shop() -> (Backend, Server) {
             json!({ "customer": "Example Books Ltd", "total": 1480, "status": "shipped", "placed": "2026-11-03" });
         let mut order = order.as_object().unwrap().clone();
         order.shift_insert(0, "id".into(), request.path().split('/').nth(2).into());
-        crate::support::Reply::json(200, order.into())
+        Reply::json(200, order.into())
     });
     let server = Server::new(crate::support::build(include_str!("../shop.yaml"))).env("SHOP_URL", backend.url());
     (backend, server)
+}
+
+/// A loan backend that has a product for every id, which can be launched.
+pub fn products() -> Backend {
+    let launched = Mutex::new(HashSet::new());
+    Backend::mock(move |request| {
+        let id: u64 = request.path().split('/').find_map(|part| part.parse().ok()).unwrap_or_default();
+        let mut launched = launched.lock().unwrap();
+        if request.is_write() {
+            launched.insert(id);
+        }
+        let product =
+            json!({ "id": id, "name": "学费贷", "status": if launched.contains(&id) { "上线" } else { "下线" } });
+        Reply::envelope(200, if request.is_login() { json!({ "token": "products-token" }) } else { product }, "ok")
+    })
+}
+
+pub fn at_once<T: Send>(count: usize, job: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (job, start) = (&job, &std::sync::Barrier::new(count));
+    std::thread::scope(|scope| {
+        let spawn = |number| {
+            scope.spawn(move || {
+                start.wait();
+                job(number)
+            })
+        };
+        (0..count).map(spawn).collect::<Vec<_>>().into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
 }

@@ -59,7 +59,12 @@ impl Postgres {
         }
     }
 
-    fn command(&self, program: &str) -> Command {
+    pub fn folder(&self) -> &std::path::Path {
+        self.folder.path()
+    }
+
+    /// Runs in its folder, and as its user.
+    pub fn command(&self, program: &str) -> Command {
         let (mut command, owner) = (Command::new(program), self.folder.path().metadata().unwrap());
         command.current_dir(self.folder.path()).uid(owner.uid()).gid(owner.gid());
         command
