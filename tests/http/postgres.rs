@@ -74,6 +74,19 @@ fn another_programs_table_of_migrations_is_left_alone() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL: .ci/steps/http"]
+fn without_a_pooler_a_statement_is_parsed_once() {
+    let mut postgres = Postgres::start();
+    run(&postgres, "ALTER SYSTEM SET log_statement = 'mod'");
+    postgres.stop();
+    postgres.resume();
+    let server = Server::loan(&products()).env("TOOLSPEC_STORE", postgres.url());
+    server.call("set_product_status", launch(0));
+    let log = postgres.log();
+    assert!(regex::Regex::new(r"execute s\d+: INSERT INTO audit").unwrap().is_match(&log), "{log}");
+}
+
+#[test]
 #[ignore = "needs PostgreSQL and PgBouncer: .ci/steps/http"]
 fn a_pooler_in_transaction_mode_needs_no_setting() {
     let (postgres, port) = (Postgres::start(), free_port());

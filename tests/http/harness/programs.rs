@@ -59,6 +59,10 @@ impl Postgres {
         }
     }
 
+    pub fn log(&self) -> String {
+        self.process.as_ref().unwrap().output()
+    }
+
     pub fn folder(&self) -> &std::path::Path {
         self.folder.path()
     }

@@ -18,6 +18,8 @@ use super::{Error, Location, Result};
 
 /// The log's name for what `--log-sql` turns on.
 pub const LOG_TARGET: &str = "toolspec::sql";
+/// A search of the log makes up its own SQL, so there is no end to the different statements.
+const MAX_PREPARED: usize = 100;
 
 pub enum Database {
     Sqlite(sqlite::Sqlite),

@@ -1,20 +1,15 @@
-//! PostgreSQL. A transaction goes out in one piece, from BEGIN to COMMIT, and leaves nothing in the session, not even a
-//! named statement. So it takes one round trip, and works behind a pooler.
+//! PostgreSQL. A transaction goes out in one piece, from BEGIN to COMMIT, so it takes one round trip. It depends on no
+//! setting of the session, which a pooler would not keep.
 
 mod pool;
+mod pooler;
+mod session;
 mod settings;
 
-use std::pin::pin;
-
-use futures::TryStreamExt;
-use futures::future::join_all;
-use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::types::{ToSql, Type};
 
 use self::pool::Pool;
-use super::statement::Value;
-use super::{Answer, Commit, Dialect, NEW_ID, Row, Statement, sql};
+use super::{Answer, Commit, Dialect, Statement, sql};
 use crate::ledger::store::{Error, Result};
 use crate::value::text::with_causes;
 
@@ -59,12 +54,11 @@ impl Postgres {
             // After an error it rolls back.
             statements.push(sql("COMMIT"));
         }
-        let connection = self.pool.take(commit).await?;
-        // Each sends its statement when it is first polled, so they go out in order and without a wait.
-        let all = join_all(statements.iter().map(|statement| run(&connection.client, statement)));
-        let results = if commit == Commit::Lengthy { all.await } else { self.pool.timely(all).await? };
+        let mut connection = self.pool.take(commit).await?;
+        let all = connection.session.run(&statements);
+        let answers = if commit == Commit::Lengthy { all.await } else { self.pool.timely(all).await? };
         self.pool.put_back(connection);
-        match results.into_iter().collect::<std::result::Result<Vec<_>, _>>() {
+        match answers {
             Ok(answers) => Ok(Some(answers.into_iter().skip(start).take(count).collect())),
             Err(error) if error.code() == Some(&SqlState::DIVISION_BY_ZERO) => Ok(None),
             Err(error) if error.code() == Some(&SqlState::QUERY_CANCELED) => Err(self.pool.note_silence()),
@@ -75,7 +69,7 @@ impl Postgres {
     pub async fn script(&self, text: &str) -> Result<()> {
         let connection = self.pool.take(Commit::Lengthy).await?;
         // After a failure the connection is dropped, since it may be inside a transaction.
-        connection.client.batch_execute(text).await?;
+        connection.session.client.batch_execute(text).await?;
         self.pool.put_back(connection);
         Ok(())
     }
@@ -83,34 +77,6 @@ impl Postgres {
     pub async fn close(&self) {
         self.pool.close().await;
     }
-}
-
-async fn run(client: &Client, statement: &Statement) -> std::result::Result<Answer, tokio_postgres::Error> {
-    let mut text = statement.text.replace(NEW_ID, DIALECT.new_id);
-    if statement.must_change {
-        // The COMMIT is on its way already, so only an error can stop it.
-        text = format!("WITH changed AS ({text} RETURNING 1) SELECT 1 / count(*) FROM changed");
-    }
-    let values = statement.values.iter().map(|value| -> (&(dyn ToSql + Sync), Type) {
-        match value {
-            Value::Null => (&None::<&str>, Type::TEXT),
-            Value::Integer(number) => (number, Type::INT8),
-            Value::Text(text) => (text, Type::TEXT),
-        }
-    });
-    let (mut found, mut rows) = (pin!(client.query_typed_raw(&text, Vec::from_iter(values)).await?), Vec::new());
-    while let Some(row) = found.try_next().await? {
-        let values = row.columns().iter().enumerate().map(|(place, column)| {
-            let value = match *column.type_() {
-                Type::INT8 => row.try_get::<_, Option<i64>>(place)?.map(Value::Integer),
-                Type::INT4 => row.try_get::<_, Option<i32>>(place)?.map(|number| Value::Integer(number.into())),
-                _ => row.try_get::<_, Option<String>>(place)?.map(Value::Text),
-            };
-            Ok(value.unwrap_or(Value::Null))
-        });
-        rows.push(Row(values.collect::<std::result::Result<Vec<_>, tokio_postgres::Error>>()?.into_iter()));
-    }
-    Ok(Answer { rows, changed: found.rows_affected().unwrap_or_default() })
 }
 
 impl From<tokio_postgres::Error> for Error {

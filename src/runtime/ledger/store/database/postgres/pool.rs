@@ -4,10 +4,10 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
-use tokio_postgres::{Client, Config};
+use tokio_postgres::Config;
 use tokio_postgres_rustls::MakeRustlsConnect;
-use tokio_util::task::AbortOnDropHandle;
 
+use super::session::Session;
 use crate::ledger::store::database::Commit;
 use crate::ledger::store::{Error, Result};
 
@@ -24,18 +24,15 @@ pub struct Pool {
     config: Config,
     tls: MakeRustlsConnect,
     places: Semaphore,
-    idle: Mutex<Vec<(Client, Driver)>>,
+    idle: Mutex<Vec<Session>>,
     /// A login is costly on both sides, so a burst makes them one by one, and mostly finds a connection free meanwhile.
     logging_in: tokio::sync::Mutex<()>,
     last_silence: Mutex<Option<Instant>>,
 }
 
-type Driver = AbortOnDropHandle<()>;
-
-/// Dropping it closes it.
+/// It is closed unless it is put back.
 pub struct Connection<'a> {
-    pub client: Client,
-    driver: Driver,
+    pub session: Session,
     _place: SemaphorePermit<'a>,
 }
 
@@ -51,24 +48,21 @@ impl Pool {
             _ => tokio::time::timeout(LONGEST_QUEUE, self.places.acquire()).await.map_err(|_| Error::Overloaded)?,
         };
         let place = place.expect("the semaphore is never closed");
-        let (client, driver) = match self.take_idle()? {
+        let session = match self.take_idle()? {
             Some(idle) => idle,
             None => {
                 let _turn = self.logging_in.lock().await;
                 match self.take_idle()? {
                     Some(idle) => idle,
-                    None => {
-                        let (client, driver) = self.timely(self.config.connect(self.tls.clone())).await??;
-                        (client, AbortOnDropHandle::new(tokio::spawn(async { drop(driver.await) })))
-                    }
+                    None => self.timely(Session::open(&self.config, self.tls.clone())).await??,
                 }
             }
         };
-        Ok(Connection { client, driver, _place: place })
+        Ok(Connection { session, _place: place })
     }
 
     pub fn put_back(&self, connection: Connection) {
-        self.idle.lock().unwrap().push((connection.client, connection.driver));
+        self.idle.lock().unwrap().push(connection.session);
     }
 
     pub async fn timely<T>(&self, work: impl Future<Output = T>) -> Result<T> {
@@ -82,19 +76,17 @@ impl Pool {
         silence()
     }
 
-    /// Says goodbye on each connection, so that the server logs no broken one.
     pub async fn close(&self) {
-        let (clients, drivers): (Vec<_>, Vec<_>) = std::mem::take(&mut *self.idle.lock().unwrap()).into_iter().unzip();
-        drop(clients);
-        let _ = self.timely(futures::future::join_all(drivers)).await;
+        let sessions = std::mem::take(&mut *self.idle.lock().unwrap());
+        let _ = self.timely(futures::future::join_all(sessions.into_iter().map(Session::close))).await;
     }
 
-    fn take_idle(&self) -> Result<Option<(Client, Driver)>> {
+    fn take_idle(&self) -> Result<Option<Session>> {
         if self.last_silence.lock().unwrap().is_some_and(|time| time.elapsed() < PAUSE) {
             return Err(silence());
         }
         let mut idle = self.idle.lock().unwrap();
-        Ok(std::iter::from_fn(|| idle.pop()).find(|(client, _)| !client.is_closed()))
+        Ok(std::iter::from_fn(|| idle.pop()).find(|session| !session.client.is_closed()))
     }
 }
 

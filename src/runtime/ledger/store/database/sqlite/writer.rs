@@ -12,13 +12,11 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 use super::file::{self, Files};
 use super::{DIALECT, Job, Reply, Transaction};
 use crate::ledger::store::database::statement::Value;
-use crate::ledger::store::database::{Answer, Commit, NEW_ID, Row, Statement, sql};
+use crate::ledger::store::database::{Answer, Commit, MAX_PREPARED, NEW_ID, Row, Statement, sql};
 use crate::ledger::store::{Error, Result};
 
 /// How long to wait while another process writes.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
-/// A search of the log makes up its own SQL, so there is no end to the different statements.
-const MAX_PREPARED: usize = 100;
 
 struct Writer<'a> {
     connection: &'a Connection,
