@@ -81,7 +81,7 @@ fn without_a_pooler_a_statement_is_parsed_once() {
     postgres.stop();
     postgres.resume();
     let server = Server::loan(&products()).env("TOOLSPEC_STORE", postgres.url());
-    server.call("set_product_status", launch(0));
+    assert_eq!(server.call("set_product_status", launch(1))["status"], "verified");
     let log = postgres.log();
     assert!(regex::Regex::new(r"execute s\d+: INSERT INTO audit").unwrap().is_match(&log), "{log}");
 }
@@ -168,6 +168,17 @@ fn far_away(port: u16, delay: &Arc<AtomicU64>) -> u16 {
         }
     });
     own_port
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: .ci/steps/http"]
+fn a_role_with_two_connections_serves_many_callers() {
+    let (backend, postgres) = (products(), Postgres::start());
+    let role = format!("CREATE ROLE worker LOGIN CONNECTION LIMIT 2 PASSWORD '{}'", Postgres::PASSWORD);
+    run(&postgres, &format!("{role}; GRANT CREATE ON SCHEMA public TO worker"));
+    let url = Postgres::url_at(far_away(postgres.port, &Arc::new(10.into()))).replace("//toolspec:", "//worker:");
+    let service = Service::start(&Server::loan(&backend).env("TOOLSPEC_STORE", url), &[]);
+    at_once(40, |id| service.key("alice").call("set_product_status", launch(id + 1)).expect(200));
 }
 
 #[test]
