@@ -24,7 +24,7 @@ const SCRIPT: &str = "
     patch_dag { is_paused: true }
     trigger_dag_run { dag_run_id: by-hand, logical_date: '2020-01-01T08:00:00+08:00', conf: { rows: 5 }, note: First }
     patch_dag_run { note: Second }
-    +patch_task_instance { note: Airflow cannot take a note away }
+    patch_task_instance { note: Airflow cannot take a note away }
     patch_task_instance { note: A task }
     create_xcom_entry { key: result, value: { rows: 5 } }
     update_xcom_entry { xcom_key: result, value: six }

@@ -30,6 +30,8 @@ tools:
     expect: alike
     watch: erasure
     undo: restore
+  set_by_patch: &nullable { <<: *set, params: { on: { type: string, optional: true, nullable: true } } }
+  set_by_put: { <<: *nullable, http: PUT /thing }
   patch: { <<: *set, params: { body: { type: json, whole: true } } }
   put:
     <<: *set
@@ -121,4 +123,19 @@ fn a_record_that_is_marked_as_deleted_counts_as_gone() {
     assert_eq!(write("delete", json!({}), json!({}))["status"], "mismatch");
     let backend = Backend::always(Reply::json(200, json!({ "thing": { "gone": "today" } })));
     assert_mentions(server(SPEC, &backend).connect(Era::Modern).call("delete", json!({})), &["target_missing"]);
+}
+
+#[test]
+fn an_undo_promises_no_more_than_the_backend_may_keep() {
+    let due = |found: &str| write("set", json!({ "due": "2030-02-01T09:30:00Z" }), json!({ "due": found }));
+    assert_holds(
+        &due("2030-02-01T23:59:59Z"),
+        json!({ "status": "verified", "warnings": [{ "rule": "undo_is_partial" }] }),
+    );
+    assert_eq!(due("2030-02-01T17:30:00+08:00")["warnings"], Value::Null);
+    let first_value = |tool: &str| write(tool, json!({ "on": "x" }), json!({ "on": "x" }))["undo"].clone();
+    assert_eq!(
+        [first_value("set_by_patch"), first_value("set_by_put")["arguments"].clone()],
+        [Value::Null, json!({ "on": null })]
+    );
 }

@@ -162,6 +162,35 @@ fn a_store_that_was_cut_short_is_an_error() {
     }
 }
 
+#[test]
+fn a_store_that_is_cut_short_under_a_server_stops_its_writes() {
+    for suffix in ["", "-wal"] {
+        let backend = products();
+        let server = Server::loan(&backend);
+        let service = Service::start(&server, &[]);
+        let launch = |id: u32| service.key("alice").call("set_product_status", json!({ "id": id, "status": "上线" }));
+        // Another process empties the log when it ends, which does no harm.
+        launch(1).expect(200);
+        server.run(&["audit"]).succeeded();
+        (2..6).for_each(|id| drop(launch(id).expect(200)));
+        std::fs::write(format!("{}{suffix}", server.store().display()), "").unwrap();
+        (6..9).for_each(|id| assert_mentions(launch(id).expect(502).text, &["Nothing was sent"]));
+        assert_mentions(server.run(&["audit"]).failed(), &["the store cannot be used"]);
+        assert_eq!(backend.writes().len(), 5);
+    }
+}
+
+#[test]
+fn replies_of_unknown_length_all_arrive_though_each_is_over_the_bound() {
+    let (backend, server) = shop();
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(json!({ "id": "1", "customer": "x".repeat(3_000_000) }).to_string().as_bytes()).unwrap();
+    let order = Reply::bytes(200, "application/json", packed.finish().unwrap()).header("content-encoding", "gzip");
+    backend.intercept(move |_, _| order.clone());
+    let service = Service::start(&server, &["--max-bytes-in-flight", "2000000"]);
+    at_once(8, |_| service.key("alice").call("get_order", json!({ "id": "1" })).expect(200));
+}
+
 /// Launches products from 32 connections, until the server is gone. Gives the ids that were reported as verified.
 fn write_until_gone(key: &Web, first: usize) -> HashSet<usize> {
     let write = |id: usize| {

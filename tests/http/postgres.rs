@@ -12,9 +12,9 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
-use crate::harness::{Console, Postgres, Process, Service, at_once, free_port, freeze, products, wish};
+use crate::harness::{Console, Postgres, Process, Service, at_once, free_port, freeze, hold, products, wish};
 use crate::support::backend::RUNTIME;
-use crate::support::{Backend, Server, assert_mentions, assert_omits};
+use crate::support::{Backend, Request, Server, assert_mentions, assert_omits, wait_until};
 
 /// Gives the number of rows.
 fn run(postgres: &Postgres, statements: &str) -> usize {
@@ -62,6 +62,47 @@ fn a_role_that_cannot_create_uses_tables_that_another_has_made() {
          GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO worker",
     );
     assert_works(&url);
+    let pruning = Server::bundled().env("TOOLSPEC_STORE", url).run(&["audit", "--prune-before", "2020-01-01"]);
+    assert_mentions(pruning.failed(), &["only the owner"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: .ci/steps/http"]
+fn the_environment_and_a_stricter_isolation_are_no_obstacle() {
+    let (backend, postgres) = (products(), Postgres::start());
+    run(&postgres, "CREATE SCHEMA own; ALTER DATABASE postgres SET default_transaction_isolation = 'serializable'");
+    let server =
+        Server::loan(&backend).env("TOOLSPEC_STORE", "postgres://127.0.0.1?gssencmode=disable&dbname=postgres");
+    let server =
+        server.env("PGUSER", "toolspec").env("PGPASSWORD", Postgres::PASSWORD).env("PGPORT", postgres.port.to_string());
+    let server = server.env("PGOPTIONS", "-c search_path=own");
+    let replicas = [(); 2].map(|()| Service::start(&server, &[]));
+    at_once(60, |id| replicas[id % 2].key("alice").call("set_product_status", launch(id + 1)).expect(200));
+    assert_eq!(run(&postgres, "SELECT * FROM own.audit WHERE status = 'verified'"), 60);
+    let mistyped =
+        server.env("TOOLSPEC_STORE", "postgres://127.0.0.1/postgres?password=its&tail=1").run(&["audit"]).failed();
+    assert_mentions(&mistyped, &["a parameter of the URL"]);
+    assert_omits(mistyped, &["tail"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: .ci/steps/http"]
+fn an_outcome_that_meets_a_long_lock_is_recorded_afterwards() {
+    let (backend, postgres) = (products(), Postgres::start());
+    let server = Server::loan(&backend).env("TOOLSPEC_STORE", postgres.url());
+    let (service, held) = (Service::start(&server, &[]), hold(&backend, Request::is_write));
+    let mut blocker = RUNTIME.block_on(PgConnection::connect(&postgres.url())).unwrap();
+    thread::scope(|scope| {
+        let call = scope.spawn(|| service.key("alice").call("set_product_status", launch(1)).text);
+        wait_until("the write is sent", || !backend.writes().is_empty());
+        RUNTIME.block_on(blocker.execute("BEGIN; LOCK TABLE audit")).unwrap();
+        drop(held);
+        assert_mentions(call.join().unwrap(), &[r#""status":"verified""#, "may show this write as unknown"]);
+    });
+    // What is queued behind the lock must not be what records it.
+    run(&postgres, "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE wait_event_type = 'Lock'");
+    RUNTIME.block_on(blocker.close()).unwrap();
+    wait_until("it is recorded", || server.audit("write")[0]["status"] == "verified");
 }
 
 #[test]
@@ -143,6 +184,7 @@ fn each_sslmode_checks_what_it_says() {
         ("localhost", format!("sslmode=verify-ca&{root}"), true),
         ("localhost", format!("sslmode=verify-full&{root}"), false),
         ("127.0.0.1", format!("sslmode=verify-full&{root}"), true),
+        ("localhost", format!("sslmode=verify-full&sslrootcert={}", folder.join("data/server.crt").display()), false),
     ] {
         assert_eq!(opens(&postgres, host, &query), works, "{host} {query}");
     }

@@ -52,7 +52,7 @@ impl Trial {
     }
 
     /// Each line is a tool and its arguments in YAML. `$tool/pointer` stands for a part of that tool's last reply. `common`
-    /// are arguments for every tool that needs them. A line that starts with `+` only prepares the next.
+    /// are arguments for every tool that needs them.
     pub fn run(&mut self, common: &Value, script: &str) {
         // A swallowed write leaves its target in doubt, which must not touch the honest one.
         let mut cheated = self.server.clone().env("TOOLSPEC_STORE", "cheated.db").connect(Era::Modern);
@@ -60,8 +60,7 @@ impl Trial {
         let schemas: HashMap<_, _> =
             honest.tools().into_iter().map(|it| (it["name"].to_string(), it["inputSchema"].clone())).collect();
         for line in script.lines().map(str::trim).filter(|line| !line.is_empty()) {
-            let (tool, arguments) = line.trim_start_matches('+').split_once(' ').unwrap();
-            let is_set_up = line.starts_with('+');
+            let (tool, arguments) = line.split_once(' ').unwrap();
             let mut arguments = self.filled(serde_yaml::from_str(arguments).unwrap());
             for (name, value) in common.as_object().unwrap() {
                 if schemas[&json!(tool).to_string()]["required"]
@@ -70,10 +69,6 @@ impl Trial {
                 {
                     arguments.as_object_mut().unwrap().entry(name).or_insert(value.clone());
                 }
-            }
-            if is_set_up {
-                self.make(&mut honest, tool, &arguments);
-                continue;
             }
             self.swallow(&mut cheated, tool, &arguments);
             if let Some(result) = self.make(&mut honest, tool, &arguments).filter(|result| result["undo"].is_object()) {
@@ -133,7 +128,8 @@ impl Trial {
         Some(result)
     }
 
-    /// The backend itself is asked whether what the write's arguments changed is as it was.
+    /// The backend itself is asked whether what the write's arguments changed is as it was, unless the write has
+    /// warned that it may not be.
     fn undo(&mut self, client: &mut Client, tool: &str, written: &Value) {
         let reads = self.proxy.requests().into_iter().rev().take_while(|request| !request.is_write());
         let read_back = reads.last().unwrap();
@@ -144,6 +140,7 @@ impl Trial {
         let is_back = |change: &Value| {
             let field = change["field"].as_str().unwrap();
             written["undo"]["tool"] != tool
+                || written["warnings"].to_string().contains(&format!("moved the time in {field},"))
                 || written["undo"]["arguments"].get(field).is_none()
                 || record.get(field).is_none_or(|it| it.is_array() || *it == change["before"])
         };

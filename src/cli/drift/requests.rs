@@ -41,6 +41,9 @@ pub fn compare(tool: &Tool, spec: &Spec, twin: &Tool, document: &Imported, name:
     for place in [Place::Query, Place::Header, Place::Body] {
         let (own, is_open) = in_place(&tool.params, &tool.http, place, spec);
         let (mut its, takes_more) = in_place(&document.offered[name], &twin.http, place, &document.spec);
+        if place == Place::Query {
+            request.compare_fixed_query(tool, twin, &its);
+        }
         // The backend's section, or a key of the tool, may set it.
         let is_set =
             |wire: &str| fixed.contains(&wire.to_lowercase()) || tool.if_match && wire.eq_ignore_ascii_case("if-match");
@@ -57,11 +60,6 @@ pub fn compare(tool: &Tool, spec: &Spec, twin: &Tool, document: &Imported, name:
         let lost = own.iter().filter(|(wire, _)| !terms.takes_more && !its.contains_key(*wire));
         request.lost.extend(lost.map(|(_, (name, _))| name.to_string()).filter(|name| tool.params.contains_key(name)));
     }
-    request.compare_fixed_query(
-        tool,
-        twin,
-        &in_place(&document.offered[name], &twin.http, Place::Query, &document.spec).0,
-    );
     request
 }
 

@@ -14,11 +14,11 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 /// Less takes under 2 ms to handle.
-pub const LARGE_BYTES: usize = 512 * 1024;
+const LARGE_BYTES: usize = 512 * 1024;
 /// What a caller who found no room is told to wait.
 pub const RETRY_AFTER_SECONDS: u64 = 5;
-/// A semaphore counts to no more than `u32::MAX` at a time.
-const UNIT: usize = 1024;
+/// Room is given out in these, so that a growing reply need not ask for each chunk.
+const UNIT: usize = 256 * 1024;
 
 tokio::task_local! {
     static CALL: Arc<Share>;
@@ -29,21 +29,27 @@ tokio::task_local! {
 pub struct Bulk {
     limit: usize,
     room: Arc<Semaphore>,
+    /// Lets one reply grow past the limit. Replies that each held some room and needed more would otherwise all be stuck.
+    overflow: Arc<Semaphore>,
 }
 
 /// One call's part.
 struct Share {
     bulk: Bulk,
-    kept: Mutex<Option<OwnedSemaphorePermit>>,
+    kept: Mutex<Reservation>,
     is_large: AtomicBool,
 }
 
-/// Room for one large text. It is empty outside a call.
-pub struct Reservation(Option<OwnedSemaphorePermit>);
+/// Room for one text.
+#[derive(Default)]
+pub struct Reservation {
+    permits: Vec<OwnedSemaphorePermit>,
+    units: u32,
+}
 
 impl Bulk {
     pub fn new(limit: usize) -> Self {
-        Self { limit, room: Arc::new(Semaphore::new(units(limit) as usize)) }
+        Self { limit, room: Arc::new(Semaphore::new(units(limit) as usize)), overflow: Semaphore::new(1).into() }
     }
 
     /// Runs a call here until it reserves room, and from then on on another thread.
@@ -71,35 +77,45 @@ impl Bulk {
     }
 }
 
-/// Waits for room. The error says that there was none in time. A text beyond the whole limit goes alone.
-pub async fn reserve(bytes: usize, patience: Duration) -> Result<Reservation, String> {
-    let Ok(share) = CALL.try_with(Arc::clone) else { return Ok(Reservation(None)) };
-    // Calls that held room while they waited for more would wait for each other.
-    release();
-    let Bulk { limit, room } = &share.bulk;
-    let Ok(Ok(permit)) =
-        tokio::time::timeout(patience, room.clone().acquire_many_owned(units(bytes.min(*limit)))).await
-    else {
-        return Err(format!(
-            "The limit of {limit} bytes of large replies and arguments (--max-bytes-in-flight) is reached."
-        ));
-    };
-    share.is_large.store(true, Relaxed);
-    tokio::task::yield_now().await;
-    Ok(Reservation(Some(permit)))
-}
-
 /// Gives up the room that this call has kept.
 pub fn release() {
-    let _ = CALL.try_with(|share| share.kept.lock().unwrap().take());
+    let _ = CALL.try_with(|share| std::mem::take(&mut *share.kept.lock().unwrap()));
 }
 
 impl Reservation {
-    /// Keeps `bytes` of it until the call ends, or reserves again.
-    pub fn keep(self, bytes: usize) {
-        let Some(mut permit) = self.0 else { return };
-        let needed = permit.split(permit.num_permits().min(units(bytes) as usize));
-        CALL.with(|share| *share.kept.lock().unwrap() = needed);
+    /// Waits until it has room for this many bytes in all. The error says that there was none in time. A text that is not
+    /// large needs none, nor does one outside a call.
+    pub async fn cover(&mut self, bytes: usize, patience: Duration) -> Result<(), String> {
+        if bytes <= LARGE_BYTES || units(bytes) <= self.units {
+            return Ok(());
+        }
+        let Ok(share) = CALL.try_with(Arc::clone) else { return Ok(()) };
+        // Calls that kept the room of one text while they waited for the next would wait for each other.
+        release();
+        let Bulk { limit, room, overflow } = &share.bulk;
+        let (is_growing, more) = (self.units > 0, (units(bytes) - self.units).min(units(*limit)));
+        let (permit, units) = tokio::select! {
+            biased;
+            Ok(permit) = room.clone().acquire_many_owned(more) => (permit, units(bytes)),
+            Ok(permit) = overflow.clone().acquire_owned(), if is_growing => (permit, u32::MAX),
+            () = tokio::time::sleep(patience) => {
+                return Err(format!("The limit of {limit} bytes of large replies and arguments (--max-bytes-in-flight) is reached."));
+            }
+        };
+        self.permits.push(permit);
+        self.units = units;
+        if !share.is_large.swap(true, Relaxed) {
+            // `Bulk::run` moves the call when it next waits.
+            tokio::task::yield_now().await;
+        }
+        Ok(())
+    }
+
+    /// Keeps the room until the call ends, or needs room for another text.
+    pub fn keep(self) {
+        if self.units > 0 {
+            CALL.with(|share| *share.kept.lock().unwrap() = self);
+        }
     }
 }
 

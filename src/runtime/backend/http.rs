@@ -9,7 +9,7 @@ use reqwest::{Client, Method, RequestBuilder};
 use url::Url;
 
 use super::address::is_loopback;
-use super::bulk::{self, LARGE_BYTES, RETRY_AFTER_SECONDS};
+use super::bulk::{RETRY_AFTER_SECONDS, Reservation};
 use super::failure::{Failure, FailureKind};
 use super::reply::Response;
 use super::request::Body;
@@ -81,7 +81,7 @@ impl Http {
         patience: Duration,
     ) -> Result<Response, Broken> {
         let announced = response.content_length().map(|length| length.try_into().unwrap_or(usize::MAX));
-        let (mut body, mut reservation) = (Vec::new(), None);
+        let (mut body, mut reservation) = (Vec::new(), Reservation::default());
         while let Some(chunk) = response.chunk().await.map_err(|error| describe(error, url))? {
             let least = announced.unwrap_or(body.len() + chunk.len());
             if least > self.max_reply_bytes {
@@ -90,14 +90,11 @@ impl Http {
                 let fix = "Ask for less: a filter, or a smaller page.";
                 return Err(lasting(FailureKind::Unclear, error, fix, "its reply is too large".into()));
             }
-            if least > LARGE_BYTES && reservation.is_none() {
-                let most = announced.unwrap_or(self.max_reply_bytes);
-                reservation = Some(Box::pin(bulk::reserve(most, patience)).await.map_err(no_room)?);
-            }
+            reservation.cover(least, patience).await.map_err(no_room)?;
             body.reserve(least - body.len());
             body.extend_from_slice(&chunk);
         }
-        reservation.into_iter().for_each(|reservation| reservation.keep(body.len()));
+        reservation.keep();
         let headers = std::mem::take(response.headers_mut());
         Ok(Response { url: url.clone(), status: response.status(), headers, body })
     }

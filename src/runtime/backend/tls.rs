@@ -33,6 +33,8 @@ pub enum Scrutiny {
     None,
     Issuer,
     IssuerAndName,
+    /// The same, unless the certificate itself is among those that are trusted.
+    PinnedOrAll,
 }
 
 /// The system's verifier, and certificates that are trusted as they are. One from `openssl req -x509` is marked as an
@@ -56,7 +58,7 @@ impl Tls {
     }
 
     pub(super) fn config(&self) -> Result<ClientConfig> {
-        self.config_with(Scrutiny::IssuerAndName)
+        self.config_with(Scrutiny::PinnedOrAll)
     }
 
     pub(crate) fn config_with(&self, scrutiny: Scrutiny) -> Result<ClientConfig> {
@@ -120,7 +122,8 @@ impl ServerCertVerifier for Trust {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.scrutiny == Scrutiny::None || self.pinned.iter().any(|pinned| pinned == own) {
+        let is_pinned = self.scrutiny != Scrutiny::IssuerAndName && self.pinned.iter().any(|pinned| pinned == own);
+        if self.scrutiny == Scrutiny::None || is_pinned {
             return Ok(ServerCertVerified::assertion());
         }
         match self.system.verify_server_cert(own, chain, name, ocsp, now) {

@@ -9,7 +9,7 @@ use tracing::Instrument;
 
 use super::notify::Notifier;
 use super::traces;
-use crate::backend::bulk::{self, LARGE_BYTES, RETRY_AFTER_SECONDS};
+use crate::backend::bulk::{RETRY_AFTER_SECONDS, Reservation};
 use crate::call::budget::Budget;
 pub use crate::call::budget::Finished;
 use crate::call::guard::DO_NOT_REPEAT;
@@ -124,15 +124,12 @@ impl Server {
     ) -> impl Future<Output = Option<Response>> + Send + use<> {
         let budget = self.pipeline.config.budget;
         self.pipeline.bulk.clone().run(async move {
-            if weight > LARGE_BYTES {
-                // Arguments are in memory already, so nothing is gained by waiting.
-                match Box::pin(bulk::reserve(weight, Duration::ZERO)).await {
-                    Ok(reservation) => reservation.keep(weight),
-                    Err(error) => {
-                        return Some(Response::of(Outcome::throttled(error, RETRY_AFTER_SECONDS).into(), budget));
-                    }
-                }
+            let mut reservation = Reservation::default();
+            // Arguments are in memory already, so nothing is gained by waiting.
+            if let Err(error) = reservation.cover(weight, Duration::ZERO).await {
+                return Some(Response::of(Outcome::throttled(error, RETRY_AFTER_SECONDS).into(), budget));
             }
+            reservation.keep();
             Some(Response::of(call.await?, budget))
         })
     }

@@ -7,7 +7,7 @@ use clap::{ArgMatches, Command};
 use crate::backend::settings::{Unexpanded, unexpanded};
 
 /// Any other option may be what picks the store or the backend, or what keeps writes off, and is never guessed.
-const SAFE_TO_LEAVE_UNSET: [&str; 17] = [
+const SAFE_TO_LEAVE_UNSET: [&str; 18] = [
     "TOOLSPEC_ALLOW_HTTP",
     "TOOLSPEC_APPROVAL_TTL",
     "TOOLSPEC_ASK_TIMEOUT",
@@ -15,6 +15,7 @@ const SAFE_TO_LEAVE_UNSET: [&str; 17] = [
     "TOOLSPEC_CONFIRM",
     "TOOLSPEC_LOGIN_IDLE",
     "TOOLSPEC_LOG_SQL",
+    "TOOLSPEC_MAX_BYTES_IN_FLIGHT",
     "TOOLSPEC_MAX_CONNECTIONS",
     "TOOLSPEC_MAX_IN_FLIGHT",
     "TOOLSPEC_MAX_REPLY_BYTES",

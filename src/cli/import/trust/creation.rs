@@ -98,10 +98,10 @@ impl<'d, 'a> Api<'d, 'a> {
     /// Whether this is the place of one record, such as `/sites/{id}/config`, that is made, deleted and may be missing.
     pub(super) fn comes_and_goes(&self, base: &str) -> bool {
         let shows_it = |read: &Draft<'a>| {
-            let (record, shows) =
-                (self.record_in(read), |it| Match::of(it, &self.record_in(read), self.types).is_most());
+            let record = self.record_in(read);
+            let (fields, shows) = (record.fields(), |it| Match::of(it, &record, self.types).is_most());
             read.operation.declares("404")
-                && record.fields().values().all(|field| field.kind() != Some(Kind::Array) || record.fields().len() > 2)
+                && (fields.len() > 2 || fields.values().all(|field| field.kind() != Some(Kind::Array)))
                 && self.routes.writes(base).any(|it| routes::intent(it) == Intent::Post && shows(it))
         };
         !routes::is_item(base)

@@ -67,13 +67,16 @@ impl<'d, 'a> Match<'d, 'a> {
     /// In `PUT /orders/{id}/note`, a lone `value` is the field that the path names.
     pub fn take_for_field(&mut self, segment: &str, record: &Schema<'a>, types: &Types<'a>) {
         let ([], [param]) = (&self.shown[..], &self.unshown[..]) else { return };
+        if param.wire != "value" {
+            return;
+        }
         let is_it = |(name, field): &(&str, Schema<'a>)| {
             squashed(name) == squashed(segment)
                 && is_identifier(name)
                 && field.scalar().is_some_and(|kind| param.kind(types) == Some(kind))
                 && !secrets::is_secret(name, field)
         };
-        if let Some((name, _)) = record.fields().into_iter().find(is_it).filter(|_| param.wire == "value") {
+        if let Some((name, _)) = record.fields().into_iter().find(is_it) {
             self.shown.push((self.unshown.remove(0), name));
         }
     }

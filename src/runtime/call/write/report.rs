@@ -52,10 +52,13 @@ pub async fn of(
     };
     outcome.details.undo = call.as_ref().map(UndoCall::shown);
     outcome.details.unchecked = comparison.unchecked.iter().map(ToString::to_string).collect();
-    if let Some(name) =
-        undo.filter(|_| call.is_some()).and_then(|undo| undo::unrestored_argument(undo, asked, facts.tool))
-    {
-        let error = format!("The undo does not restore {name}.");
+    let shortfall = undo.filter(|_| call.is_some()).and_then(|undo| {
+        let unrestored =
+            undo::unrestored_argument(undo, asked, facts.tool).map(|name| format!("The undo does not restore {name}."));
+        let moved = undo::moved_time(asked, &after.known).filter(|_| matches!(undo, Undo::Restore));
+        unrestored.or(moved.map(|name| format!("The backend moved the time in {name}, and may move the undo's too.")))
+    });
+    if let Some(error) = shortfall {
         outcome = outcome.warn(&[Violation::new("undo_is_partial", error, "Tell the user if you undo this.")]);
     }
     let aftermath = match comparison.took_effect() && !state.creates {

@@ -105,7 +105,9 @@ fn old_values(facts: &Facts, Sides { state, before, after }: &Sides) -> Result<O
         // If a mask prevents comparison, assume that a given argument changed its field.
         let changed = differ(old, new) || given.get(name).is_some() && known::equal(old, new) == Likeness::Unknown;
         let is_refused_blank = expectation.is_loose && !param.optional && old == "";
-        if changed && (is_refused_blank || old.is_null() && (!param.nullable || before.is_null())) {
+        // Many backends take a null in a PATCH for "leave it", whatever their documents say.
+        let null_removes = param.nullable && !(expectation.is_loose && tool.route.method == "PATCH");
+        if changed && (is_refused_blank || old.is_null() && (!null_removes || before.is_null())) {
             return Err(Obstacle::MustRemove(name.into()));
         }
         any_changed |= changed;
@@ -162,6 +164,16 @@ async fn address(Sides { state, before, after }: &Sides<'_>, facts: &mut Facts<'
         }
     }
     Ok(arguments)
+}
+
+/// An argument whose time the backend has moved, as to the end of its day. It may move the undo's time too.
+pub fn moved_time(asked: &Asked, after: &Value) -> Option<&'static str> {
+    asked.state.expectations().iter().filter(|it| it.is_loose).find_map(|expectation| {
+        let Wanted::Argument(name) = expectation.wanted else { return None };
+        let (sent, found) = (asked.sent.get(name)?, known::at(after, expectation.field));
+        (known::is_moved_time(found, sent) && differ(known::at(&asked.before.known, expectation.field), found))
+            .then_some(name)
+    })
 }
 
 /// Finds an argument that changes the record, is not read back, and is not restored by the undo. An argument with no

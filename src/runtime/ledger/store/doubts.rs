@@ -43,6 +43,7 @@ pub enum Stage {
 }
 
 /// What a write leaves behind on its targets.
+#[derive(Clone)]
 pub enum Aftermath {
     Nothing,
     /// The write may still take effect. The doubt expires after this duration, if one is given.

@@ -2,7 +2,7 @@
 
 use super::audit::{Entry, Subject, format_time};
 use super::database::{Commit, sql};
-use super::{Actor, Result, Store, doubts, now};
+use super::{Actor, Error, Result, Store, doubts, now};
 
 /// The writes that rules still count: those of these tools, from this time on.
 pub struct Counted {
@@ -15,6 +15,9 @@ impl Store {
     /// So do the steps of a change set that never ended.
     pub async fn prune(&self, time: i64, counted: &Counted, actor: &Actor) -> Result<u64> {
         let database = self.database().await?;
+        if database.row(sql(database.dialect().may_vacuum)).await?.take::<i64>()? == 0 {
+            return Err(Error::new("only the owner of its tables can prune it, since they must be rewritten"));
+        }
         // One text, since the two engines have no list type in common.
         let counted_tools = format!(" {} ", counted.tools.join(" "));
         let mut deleted = 0;

@@ -1,7 +1,10 @@
 //! A write's row in the audit log: `unknown` from just before it is sent until evidence says otherwise.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use super::audit::Entry;
-use super::database::{Commit, NEW_ID, Row, Statement, sql};
+use super::database::{Commit, Database, NEW_ID, Row, Statement, sql};
 use super::doubts::{self, Aftermath, Doubt};
 use super::leases::Lease;
 use super::moves::{self, Attempt};
@@ -32,6 +35,7 @@ pub struct Intent<'a> {
 }
 
 /// How a write ended.
+#[derive(Clone)]
 pub struct Ending {
     pub status: Status,
     /// The result, as JSON text.
@@ -99,11 +103,13 @@ impl Store {
         changed: Option<&str>,
     ) -> Result<Vec<Request>> {
         let mut statements = Vec::from_iter(leases.iter().map(Lease::removal));
-        statements.push(ending.update(id));
-        statements.extend(doubts::conclusion(id, &ending.aftermath));
+        statements.extend(ending.statements(id));
         let place = statements.len();
         statements.extend(changed.map(requests::about));
-        let mut answers = self.database().await?.commit(Commit::Owed, statements).await?;
+        let database = self.database().await?;
+        let answers = database.commit(Commit::Owed, statements).await;
+        let mut answers =
+            answers.inspect_err(|_| drop(tokio::spawn(ending.clone().record_later(id, database.clone()))))?;
         self.purge_doubts_now_and_then().await;
         answers.drain(place..).next().unwrap_or_default().all(Request::of)
     }
@@ -135,6 +141,20 @@ impl Store {
 }
 
 impl Ending {
+    fn statements(&self, id: i64) -> Vec<Statement> {
+        [self.update(id)].into_iter().chain(doubts::conclusion(id, &self.aftermath)).collect()
+    }
+
+    /// The store may only have been locked, or restarting. The tries span about eight minutes.
+    async fn record_later(self, id: i64, database: Arc<Database>) {
+        for doublings in 0..9 {
+            tokio::time::sleep(Duration::from_secs(1 << doublings)).await;
+            if database.commit(Commit::Owed, self.statements(id)).await.is_ok() {
+                return tracing::warn!("the outcome of write {id} is recorded now");
+            }
+        }
+    }
+
     /// A doubtful outcome does not overwrite a verdict, since another process may already have seen the write take effect.
     fn update(&self, id: i64) -> Statement {
         let statement = sql(match self.aftermath {

@@ -10,6 +10,7 @@ use tracing::Instrument;
 use super::say;
 use crate::call::Origin;
 use crate::call::approval::Channel;
+use crate::serve::mcp::parse::too_many_values;
 use crate::serve::mcp::unknown_tool;
 use crate::serve::options::Options;
 use crate::serve::server::{Finished, Response, Server};
@@ -25,6 +26,9 @@ pub async fn run(server: &Arc<Server>, tool: &str, arguments: Option<String>, op
         std::io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes)?;
     }
     ensure!(bytes.len() <= limit, "the arguments are over the limit of {limit} bytes (--max-request-bytes)");
+    if let Some(error) = too_many_values(&bytes, limit) {
+        bail!(error);
+    }
     let arguments = json::parse_file("input".as_ref(), &bytes).context("the arguments are not JSON")?;
     if server.catalog.tool(tool).is_none_or(|tool| tool.write.is_some()) {
         crate::serve::stop_on_signal(server)?;

@@ -56,6 +56,12 @@ fn of_lists(found: &[Value], wanted: &[Value]) -> Resemblance {
     wanted.iter().map(best).max().map_or(Resemblance::Different, |worst| worst.max(Resemblance::Rewritten))
 }
 
+/// Whether both are times that count as alike, and are known not to be the same.
+pub fn is_moved_time(found: &Value, wanted: &Value) -> bool {
+    found.as_str().zip(wanted.as_str()).is_some_and(|(found, wanted)| are_close_times(found, wanted))
+        && equal(found, wanted) == Likeness::Different
+}
+
 /// `#00AABB` is `00aabb`. Digits count with the marks between them, since `1.5` is not `15`.
 fn is_respelt(found: &str, wanted: &str) -> bool {
     let essence = |text: &str| -> String {

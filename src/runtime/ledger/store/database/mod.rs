@@ -46,6 +46,8 @@ pub struct Dialect {
     pub serial: &'static str,
     /// Gives the name of the table that lists the migrations, and 1 if it exists.
     pub find_formats: &'static str,
+    /// Gives 1 if `vacuum` would have any effect.
+    pub may_vacuum: &'static str,
     /// Rewrites the files, so that nothing of a deleted row stays in them.
     pub vacuum: &'static str,
     /// What [`NEW_ID`] stands for.

@@ -14,13 +14,14 @@ use crate::ledger::store::{Error, Result};
 use crate::value::text::with_causes;
 
 pub const DIALECT: Dialect = Dialect {
-    begin_alone: "BEGIN; SELECT 1 FROM pg_advisory_xact_lock(hashtext('toolspec migrations'))",
+    begin_alone: "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT 1 FROM pg_advisory_xact_lock(hashtext('toolspec migrations'))",
     serial: "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
     // Many programs have a table `migrations`. It is ours only in a store that has our tables and no other list.
     find_formats: "SELECT name, (to_regclass(name) IS NOT NULL)::int FROM (SELECT CASE
         WHEN EXISTS (SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass('requests') AND attname = 'secret_hash')
             AND to_regclass('toolspec_migrations') IS NULL THEN 'migrations'
         ELSE 'toolspec_migrations' END AS name) AS formats",
+    may_vacuum: "SELECT pg_has_role(relowner, 'USAGE')::int FROM pg_class WHERE oid = 'audit'::regclass",
     vacuum: "VACUUM FULL audit, requests, doubts",
     new_id: "currval(pg_get_serial_sequence('audit', 'id'))",
 };
@@ -43,10 +44,11 @@ impl Postgres {
     pub async fn transact(&self, commit: Commit, mut statements: Vec<Statement>) -> Result<Option<Vec<Answer>>> {
         let count = statements.len();
         let mut opening = Vec::new();
+        if !statements.iter().all(Statement::is_read) {
+            opening.push(sql("BEGIN ISOLATION LEVEL READ COMMITTED"));
+        }
         if commit == Commit::Durable {
-            opening.extend([sql("BEGIN"), sql(LIMITS)]);
-        } else if count > 1 && !statements.iter().all(Statement::is_read) {
-            opening.push(sql("BEGIN"));
+            opening.push(sql(LIMITS));
         }
         let start = opening.len();
         if start > 0 {

@@ -7,34 +7,71 @@ use std::path::{Path, PathBuf};
 use crate::ledger::store::{Error, Result};
 
 pub struct Files {
-    /// The database and its write-ahead log, with the inodes that they had when they were opened.
-    inodes: [(PathBuf, u64); 2],
-    /// SQLite holds no lock on this file, so a second descriptor is harmless.
-    log: File,
+    pub database: OpenFile,
+    pub log: OpenFile,
+    /// SQLite holds no lock on the log, so a second descriptor is harmless.
+    log_handle: File,
+}
+
+pub struct OpenFile {
+    path: PathBuf,
+    inode: u64,
+    /// When it was last known to be sound.
+    length: u64,
+}
+
+impl OpenFile {
+    fn new(path: PathBuf) -> Result<Self> {
+        let file = path.metadata()?;
+        Ok(Self { inode: file.ino(), length: file.len(), path })
+    }
+
+    /// Fails if the file was deleted or replaced: SQLite would go on writing rows that nobody could read. A new store is
+    /// not created automatically, since it would not know the writes in doubt.
+    ///
+    /// A file may rightly shrink, as after a pruning. Then `verify` says whether it is still sound.
+    pub fn check(&mut self, verify: impl FnOnce() -> Result<()>) -> Result<()> {
+        let Some(file) = self.path.metadata().ok().filter(|file| file.ino() == self.inode) else {
+            let name = self.path.file_name().unwrap_or_default().display();
+            return Err(Error::new(format!("{name} was deleted or replaced while it was open; restart the server")));
+        };
+        if file.len() < self.length {
+            verify()?;
+        }
+        self.length = file.len();
+        Ok(())
+    }
 }
 
 impl Files {
     pub fn of(path: &Path) -> Result<Self> {
-        // SQLite keeps its log beside the real file, not beside a symbolic link to it.
-        let mut log_path = std::fs::canonicalize(path)?.into_os_string();
-        log_path.push("-wal");
-        let log = File::options().write(true).open(&log_path)?;
-        Ok(Self { inodes: [(path.into(), path.metadata()?.ino()), (log_path.into(), log.metadata()?.ino())], log })
-    }
-
-    /// Fails if a file was deleted or replaced: SQLite would go on writing rows that nobody could read. A new store is not
-    /// created automatically, since it would not know the writes in doubt.
-    pub fn check(&self) -> Result<()> {
-        let is_gone = |(path, inode): &&(PathBuf, u64)| !path.metadata().is_ok_and(|file| file.ino() == *inode);
-        let Some((path, _)) = self.inodes.iter().find(is_gone) else { return Ok(()) };
-        let name = path.file_name().unwrap_or_default().display();
-        Err(Error::new(format!("{name} was deleted or replaced while it was open; restart the server")))
+        let log = OpenFile::new(log_of(path)?)?;
+        Ok(Self {
+            log_handle: File::options().write(true).open(&log.path)?,
+            database: OpenFile::new(path.into())?,
+            log,
+        })
     }
 
     /// Puts all commits so far on disk. `synchronous = FULL` would do so for each commit, and while it holds the lock.
     pub fn sync(&self) -> Result<()> {
-        Ok(self.log.sync_data()?)
+        Ok(self.log_handle.sync_data()?)
     }
+}
+
+/// SQLite keeps its write-ahead log beside the real file, not beside a symbolic link to it.
+fn log_of(path: &Path) -> Result<PathBuf> {
+    let mut log = std::fs::canonicalize(path)?.into_os_string();
+    log.push("-wal");
+    Ok(log.into())
+}
+
+/// SQLite would take an emptied store for a new one, and delete its log.
+pub fn refuse_emptied(path: &Path) -> Result<()> {
+    if log_of(path)?.metadata().is_ok_and(|log| log.len() > 0) && path.metadata()?.len() == 0 {
+        return Err(Error::new("the file is empty, but its -wal file is not; restore it, or delete that too"));
+    }
+    Ok(())
 }
 
 /// SQLite gives its side files the mode of the main one.

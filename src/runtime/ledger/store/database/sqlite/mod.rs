@@ -15,6 +15,7 @@ pub const DIALECT: Dialect = Dialect {
     begin_alone: "BEGIN IMMEDIATE",
     serial: "INTEGER PRIMARY KEY AUTOINCREMENT",
     find_formats: "SELECT 'migrations', count(*) FROM sqlite_schema WHERE name = 'migrations'",
+    may_vacuum: "SELECT 1",
     vacuum: "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)",
     new_id: "(SELECT max(id) FROM audit)",
 };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::mpsc::Receiver;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
@@ -37,6 +37,7 @@ pub fn serve(path: &Path, opened: Reply<()>, queue: &Receiver<Job>) {
 
 fn open(path: &Path) -> Result<(Connection, Files)> {
     file::create_private(path)?;
+    file::refuse_emptied(path)?;
     let connection =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
@@ -54,11 +55,12 @@ fn open(path: &Path) -> Result<(Connection, Files)> {
 /// Unlike other statements, this one does not wait for a lock, so it is retried in case another process is starting at
 /// the same time.
 fn use_write_ahead_log(connection: &Connection) -> Result<()> {
-    let mut attempts_left = 200;
+    let start = Instant::now();
     loop {
         match connection.execute_batch("PRAGMA journal_mode = WAL") {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && attempts_left > 0 => {
-                attempts_left -= 1;
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && start.elapsed() < BUSY_TIMEOUT =>
+            {
                 std::thread::sleep(Duration::from_millis(10));
             }
             result => return Ok(result?),
@@ -118,7 +120,14 @@ impl Writer<'_> {
     }
 
     fn begin(&mut self, group: &[Transaction]) -> Result<()> {
-        self.files.check()?;
+        // With its cache emptied, SQLite finds out by itself if the log lacks the latest pages.
+        let forget_pages = || Ok(self.connection.execute_batch("PRAGMA shrink_memory")?);
+        self.files.log.check(forget_pages)?;
+        self.files.database.check(|| {
+            forget_pages()?;
+            let verdict: String = self.connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            if verdict == "ok" { Ok(()) } else { Err(Error::new("the file was cut short while it was open")) }
+        })?;
         if group.iter().flat_map(|it| &it.statements).all(Statement::is_read) {
             return self.run(&sql("BEGIN")).map(drop);
         }
