@@ -17,6 +17,9 @@ from samples import build, document, imported, run
 from wire import KEY, SERVER, WORK, Client, Connection, figure, free_port, median_ms, table
 
 Row = tuple[str, str]
+LOG_COLUMNS = (
+    "time, event, tool, status, arguments, caller, client, process, backend, digest, target, approval, detail, undo"
+)
 UNLIMITED = {"TOOLSPEC_MAX_WRITES_PER_MINUTE": "0"}
 
 
@@ -79,11 +82,11 @@ def three_backend_calls(port: int, login: dict[str, str]) -> float:
 def one_sync() -> float:
     with open(WORK / "sync.bin", "wb", buffering=0) as file:
 
-        def append() -> None:
-            file.write(bytes(32 * 1024))
-            os.fsync(file.fileno())
+        def overwrite() -> None:
+            os.pwrite(file.fileno(), bytes(24 * 1024), 0)
+            os.fdatasync(file.fileno())
 
-        return median_ms(append, 200)
+        return median_ms(overwrite, 200)
 
 
 def cutting() -> Iterator[Row]:
@@ -141,8 +144,8 @@ def fill_log(rows: int) -> None:
     run(SERVER, "audit", env=settings(9))
     with closing(sqlite3.connect(WORK / "store.db")) as store, store:
         store.executemany(
-            "INSERT INTO audit VALUES (NULL, ?, 'write', ?, ?, ?, ?, 'bench 1', '1-1', 'sandbox', ?, '', '', ?, ?, "
-            "0, 0, 0, '')",
+            f"INSERT INTO audit ({LOG_COLUMNS}) "
+            "VALUES (?, 'write', ?, ?, ?, ?, 'bench 1', '1-1', 'sandbox', ?, '', '', ?, ?)",
             map(logged_write, range(rows)),
         )
 
@@ -162,8 +165,8 @@ def write_under_a_limit() -> float:
         with closing(sqlite3.connect(WORK / "store.db")) as store, store:
             row = (int(time.time() * 1000), json.dumps(arguments), login["RONGEDIE_BASE_URL"])
             store.executemany(
-                "INSERT INTO audit VALUES (NULL, ?, 'write', 'submit_approval', 'verified', ?, 'key', '', '', ?, "
-                "'', '', '', '{}', '', 0, 0, 0, '')",
+                f"INSERT INTO audit ({LOG_COLUMNS}) "
+                "VALUES (?, 'write', 'submit_approval', 'verified', ?, 'key', '', '', ?, '', '', '', '{}', '')",
                 [row] * 100,
             )
         return median_ms(call, 200)

@@ -153,7 +153,7 @@ fn a_client_that_asks_and_never_reads_loses_its_place() {
 
 #[test]
 fn a_store_that_was_cut_short_is_an_error() {
-    let server = Server::loan(&products());
+    let server = Server::bundled();
     server.run(&["audit"]).succeeded();
     let whole = std::fs::read(server.store()).unwrap();
     for length in [50, 100, 1500, whole.len() / 2, whole.len() - 1024] {

@@ -121,7 +121,8 @@ fn without_a_pooler_a_statement_is_parsed_once() {
     run(&postgres, "ALTER SYSTEM SET log_statement = 'mod'");
     postgres.stop();
     postgres.resume();
-    let server = Server::loan(&products()).env("TOOLSPEC_STORE", postgres.url());
+    let backend = products();
+    let server = Server::loan(&backend).env("TOOLSPEC_STORE", postgres.url());
     assert_eq!(server.call("set_product_status", launch(1))["status"], "verified");
     let log = postgres.log();
     assert!(regex::Regex::new(r"execute s\d+: INSERT INTO audit").unwrap().is_match(&log), "{log}");
