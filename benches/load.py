@@ -117,7 +117,10 @@ def small_beside_large() -> Row:
             time.sleep(0.005)
         assert cutting.result() == {"ok": 50}
     spans.sort()
-    return "A read, while another caller cuts 20 MB replies", f"p99 {ms(spans[len(spans) * 99 // 100])}, worst {ms(spans[-1])}"
+    return (
+        "A read, while another caller cuts 20 MB replies",
+        f"p99 {ms(spans[len(spans) * 99 // 100])}, worst {ms(spans[-1])}",
+    )
 
 
 def many_large() -> Row:

@@ -67,10 +67,11 @@ impl Http {
             let response = client.execute(request).await.map_err(|error| describe(error, url))?;
             self.download(response, url, timeout / 2).await
         };
-        tokio::time::timeout(timeout, exchange).await.unwrap_or_else(|_| {
+        let Ok(result) = tokio::time::timeout(timeout, exchange).await else {
             let error = format!("The backend did not answer within {timeout:?} ({source}).");
-            Err(lasting(FailureKind::Unclear, error, "Try again later.", format!("{timeout:?} have passed")))
-        })
+            return Err(lasting(FailureKind::Unclear, error, "Try again later.", format!("{timeout:?} have passed")));
+        };
+        result
     }
 
     /// `patience` is how long a large reply may wait for room. Meanwhile the backend is not read from.
