@@ -222,3 +222,12 @@ fn a_record_that_is_marked_as_deleted_counts_as_gone() {
         assert_omits(imported.text, &["checker"]);
     }
 }
+
+#[test]
+fn a_new_record_is_found_by_its_entity_id_beside_a_status() {
+    let record =
+        "{ properties: { responseStatus: { type: integer }, data: { properties: { entity_id: { type: string } } } } }";
+    let reply = format!("responses: {{ 200: {{ content: {{ application/json: {{ schema: {record} }} }} }} }}");
+    api(&[&format!("POST /things: {reply}"), &format!("GET /things/{{id}}: {reply}")])
+        .holds("/tools/it/state", "{ args: { id: reply.data.entity_id }, at: data }");
+}

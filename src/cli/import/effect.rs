@@ -66,8 +66,15 @@ fn chooses_action<'a>(parameter: &'a Value, types: &Types<'a>) -> bool {
         && verbs.any(|verb| is_command && acts(&verb) || is_true(&parameter["required"]) && is_among(&verb, ACTIONS))
 }
 
+/// `StreamSet_GetPlot` names a group of operations, and then a read. A word such as `set` in the group is no action.
+fn without_group(id: &str) -> &str {
+    let is_read = |method: &&str| matches!(&words(method)[..], [verb, _, ..] if is_among(verb, "get list"));
+    let method = id.split_once('_').map(|(_, method)| method).filter(|method| !method.contains('_')).filter(is_read);
+    method.filter(|_| !words(id).iter().any(|word| is_among(word, ACTIONS))).unwrap_or(id)
+}
+
 fn is_action(id: &str, path: &str) -> bool {
-    let id = words(&id.replace("ogOut", "ogout").replace("ignOut", "ignout"));
+    let id = words(&without_group(id).replace("ogOut", "ogout").replace("ignOut", "ignout"));
     let first = id.iter().find(|word| acts(word) || is_among(word, READS));
     // `ExecInspect` and `StopPoint_Search` are reads. A trailing `get` proves less, since it is often just the HTTP
     // method.

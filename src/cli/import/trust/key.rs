@@ -38,9 +38,10 @@ pub fn of<'a>(record: &Schema<'a>, param: &Param<'a>, collection: &str, types: &
         return Some(key);
     }
     match (owner.as_str(), last.as_str()) {
-        ("", "id" | "pk") => {
-            first_of("id").or_else(|| own("id")).or_else(|| first_of("uuid").filter(|_| kind == Kind::String))
-        }
+        ("", "id" | "pk") => first_of("id")
+            .or_else(|| own("id"))
+            .or_else(|| first_of("entityid"))
+            .or_else(|| first_of("uuid").filter(|_| kind == Kind::String)),
         ("", "name") => own("name").or_else(|| nested("metadata", "name")),
         ("", "index") => first_of("number"),
         ("", "username" | "login") | ("user", "name") => first_of("username login"),

@@ -197,7 +197,7 @@ fn may_choose_target(param: &Param) -> bool {
 /// The record in a reply such as `{"user": {…}}`, with the name of that field.
 pub fn wrapped<'a>(reply: &Schema<'a>) -> Option<(&'a str, Schema<'a>)> {
     const ASIDES: &str = "meta links included status success ok code message msg time usage errors warnings requestid \
-        action nextactions";
+        action nextactions responsestatus";
     let mut fields = reply.fields();
     fields.retain(|name, _| !is_among(&squashed(name), ASIDES));
     fields.pop().filter(|(name, inner)| fields.is_empty() && is_identifier(name) && !inner.properties().is_empty())
