@@ -8,7 +8,8 @@ use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 
 /// Longer lines, as in minified JSON, get a position and no excerpt.
 const MAX_EXCERPT: usize = 4096;
-const MAX_SUGGESTIONS: usize = 100;
+/// The names that are looked at for all suggestions together.
+const MAX_COMPARED: usize = 500_000;
 
 /// Bytes of the spec's text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +44,7 @@ pub struct SpecError {
 pub struct Report<'a> {
     pub text: &'a str,
     found: RefCell<Vec<Diagnostic>>,
-    suggestions: Cell<usize>,
+    compared: Cell<usize>,
 }
 
 /// Rendered diagnostics, in the order of the file.
@@ -54,7 +55,7 @@ pub struct Diagnostics {
 
 impl<'a> Report<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, found: RefCell::default(), suggestions: Cell::new(0) }
+        Self { text, found: RefCell::default(), compared: Cell::new(0) }
     }
 
     pub fn error(&self, span: Span, message: impl Into<String>, hint: impl Into<String>) {
@@ -74,13 +75,12 @@ impl<'a> Report<'a> {
         self.error(span, format!("unknown {kind} `{name}`"), self.suggestion(name, known));
     }
 
-    /// Each suggestion looks at every known name, so only the first errors get one.
+    /// Each suggestion looks at every known name, so with very many of both, only the first errors get one.
     pub fn suggestion<T: AsRef<str>>(&self, name: &str, known: impl IntoIterator<Item = T>) -> String {
-        if self.suggestions.replace(self.suggestions.get() + 1) < MAX_SUGGESTIONS {
-            suggestion(name, known)
-        } else {
-            "check its spelling".into()
+        if self.compared.get() >= MAX_COMPARED {
+            return "check its spelling".into();
         }
+        suggestion(name, known.into_iter().inspect(|_| self.compared.set(self.compared.get() + 1)))
     }
 
     /// Runs `check`, and adds `note` to the message of each error that it reports. Also gives whether it reported any.
