@@ -23,7 +23,10 @@ impl Decimal {
 
     pub fn of(number: &Number) -> Self {
         let text = number.as_str();
-        let (mantissa, power) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let (mantissa, power) = match text.bytes().position(|byte| byte.eq_ignore_ascii_case(&b'e')) {
+            Some(place) => (&text[..place], &text[place + 1..]),
+            None => (text, "0"),
+        };
         let power = power.parse().unwrap_or(if power.starts_with('-') { i32::MIN } else { i32::MAX });
         let unsigned = mantissa.trim_start_matches('-');
         let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));

@@ -2,6 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
+
 use serde_json::Value;
 
 use crate::Decimal;
@@ -37,12 +39,17 @@ impl Bound {
     }
 
     pub fn allows(self, number: &Decimal, limit: &Decimal) -> bool {
+        self.allows_order(number.cmp(limit)).unwrap_or_else(|| number.is_multiple_of(limit))
+    }
+
+    /// The same from how the number compares with the limit. `None` if that does not tell.
+    pub fn allows_order(self, order: Ordering) -> Option<bool> {
         match self {
-            Self::Minimum => number >= limit,
-            Self::ExclusiveMinimum => number > limit,
-            Self::Maximum => number <= limit,
-            Self::ExclusiveMaximum => number < limit,
-            Self::MultipleOf => number.is_multiple_of(limit),
+            Self::Minimum => Some(order.is_ge()),
+            Self::ExclusiveMinimum => Some(order.is_gt()),
+            Self::Maximum => Some(order.is_le()),
+            Self::ExclusiveMaximum => Some(order.is_lt()),
+            Self::MultipleOf => None,
         }
     }
 }

@@ -1,8 +1,9 @@
-//! Signatures, certificates and proxies.
+//! Signatures, certificates, and what goes over a connection.
 
-use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::{BufRead, BufReader, Write};
+use std::net::{Shutdown, TcpListener};
 use std::process::Command;
+use std::sync::mpsc;
 
 use serde_json::json;
 use toolspec::runtime::{hex, hmac_sha256};
@@ -10,10 +11,10 @@ use toolspec_build::Source;
 
 use crate::harness::{Nginx, free_port, succeed};
 use crate::support::build::build_source;
-use crate::support::{Backend, Reply, Server, assert_mentions, assert_omits};
+use crate::support::{Backend, Era, PATIENCE, Reply, Server, assert_holds, assert_mentions, assert_omits, build};
 use crate::{server, spec};
 
-const READ: &str = "tools:\n  me: { description: The caller., http: GET /me, effect: read }";
+pub const READ: &str = "tools:\n  me: { description: The caller., http: GET /me, effect: read }";
 
 const SIGNED: &str = r#"
   auth: { sign: { function: sign, with: { keyId: "${KEY_ID}", secret: "${SECRET}" } } }
@@ -48,7 +49,7 @@ fn each_request_is_signed_as_it_leaves() {
     let server =
         Server::new(build_source(&Source::read(&folder.join("tools.yaml")).unwrap())).env("URL", backend.url());
     let server = server.env("KEY_ID", "k1").env("SECRET", "the-signing-secret").env("TOOLSPEC_CONFIRM", "client");
-    let mut client = server.connect(crate::support::Era::Modern);
+    let mut client = server.connect(Era::Modern);
     assert_eq!(client.call("find", json!({ "q": "a b" })), json!({ "status": "ok", "data": "***" }));
     assert_eq!(backend.last().line(), "GET /find?q=a%20b&key=k1");
     assert_eq!(client.call("upload", json!({ "file": { "name": "a.txt", "text": "hi" } }))["status"], "unverified");
@@ -56,28 +57,58 @@ fn each_request_is_signed_as_it_leaves() {
     assert_eq!(backend.lines().len(), 2);
 }
 
-#[test]
-fn a_socks_proxy_carries_the_request() {
-    let backend = Backend::always(Reply::json(200, json!("ann")));
-    let (proxy, target) = (TcpListener::bind("127.0.0.1:0").unwrap(), backend.address);
-    let address = proxy.local_addr().unwrap();
-    let relay = std::thread::spawn(move || {
-        let (mut client, mut greeting, mut wish) = (proxy.accept().unwrap().0, [0; 3], [0; 10]);
-        client.read_exact(&mut greeting).unwrap();
-        client.write_all(&[5, 0]).unwrap();
-        client.read_exact(&mut wish).unwrap();
-        client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).unwrap();
-        let mut upstream = TcpStream::connect(target).unwrap();
-        let (mut from, mut to) = (upstream.try_clone().unwrap(), client.try_clone().unwrap());
-        std::thread::spawn(move || std::io::copy(&mut from, &mut to));
-        let _ = std::io::copy(&mut client, &mut upstream);
-        wish
+/// Answers each request with the number of its connection, and closes that after `per_connection` requests.
+fn counting_connections(per_connection: usize) -> (String, mpsc::Receiver<()>) {
+    let (listener, (closing, closed)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for (stream, number) in listener.incoming().map_while(Result::ok).zip(1..) {
+            let ends = BufReader::new(&stream).lines().map_while(Result::ok).filter(String::is_empty);
+            for _ in ends.take(per_connection) {
+                let head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 1";
+                (&stream).write_all(format!("{head}\r\n\r\n{number}").as_bytes()).unwrap();
+            }
+            // The server has noticed once it closes its own side.
+            stream.shutdown(Shutdown::Write).unwrap();
+            let _ = std::io::copy(&mut &stream, &mut std::io::sink());
+            let _ = closing.send(());
+        }
     });
-    // This address is the machine itself, but unlike 127.0.0.1 it is not exempt from a proxy.
-    let server =
-        server(READ, &backend).env("URL", format!("http://0.0.0.0:{}", target.port())).env("TOOLSPEC_ALLOW_HTTP", "1");
-    assert_eq!(server.env("ALL_PROXY", format!("socks5://{address}")).call("me", json!({}))["data"], "ann");
-    assert_eq!(relay.join().unwrap()[8..], target.port().to_be_bytes());
+    (url, closed)
+}
+
+#[test]
+fn a_connection_is_used_again_until_the_backend_closes_it() {
+    let tools =
+        "tools:\n  ring: { description: Rings., http: POST /bell, effect: irreversible, unverifiable: No read. }";
+    let (url, closed) = counting_connections(2);
+    let mut client = Server::new(build(&spec(tools))).env("URL", url).connect(Era::Modern);
+    assert_eq!([(); 2].map(|()| client.approve("ring", json!({}))["data"].clone()), [1, 1]);
+    closed.recv_timeout(PATIENCE).unwrap();
+    assert_holds(&client.approve("ring", json!({})), json!({ "status": "unverified", "data": 2 }));
+}
+
+#[test]
+fn a_compressed_reply_counts_only_if_it_is_whole() {
+    let packed = |text: &str| {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        gzip.write_all(text.as_bytes()).unwrap();
+        gzip.finish().unwrap()
+    };
+    let backend = Backend::always(Reply::empty(200));
+    let mut client = server(READ, &backend).connect(Era::Modern);
+    let whole = packed("12345");
+    for (body, data) in [
+        ([packed("123"), packed("45")].concat(), json!(12345)),
+        (whole[..whole.len() - 4].to_vec(), json!(null)),
+        (b"12345".to_vec(), json!(null)),
+    ] {
+        let reply = Reply::bytes(200, "application/json", body).header("content-encoding", "gzip");
+        backend.intercept(move |_, _| reply.clone());
+        let status = if data.is_null() { "failed" } else { "ok" };
+        assert_holds(&client.call("me", json!({})), json!({ "status": status, "data": data }));
+    }
+    assert_eq!(backend.last().header("accept-encoding"), Some("gzip"));
 }
 
 #[test]

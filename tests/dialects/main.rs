@@ -8,6 +8,7 @@ pub mod support;
 mod alike;
 mod conditions;
 mod connections;
+mod proxies;
 mod replies;
 mod sessions;
 

@@ -23,6 +23,8 @@ pub struct Script {
     wire: Arc<Mutex<Wire>>,
     /// Two processes on one store, in the order of `Era::BOTH`.
     clients: [Client; 2],
+    /// The first lines of the questions that stand meanwhile. The server asks one again by itself once its record moves.
+    standing: Vec<String>,
 }
 
 /// A call that the server is working on.
@@ -44,7 +46,7 @@ impl Script {
         let wire = Wire::install(&stage.backend, stage.world.clone(), Journal::new(seed));
         let server = stage.server.clone().env("TOOLSPEC_MAX_WRITES_PER_MINUTE", "0");
         let clients = Era::BOTH.map(|era| server.connect(era));
-        Self { random: Rng::with_seed(seed), serial: 0, stage, wire, clients }
+        Self { random: Rng::with_seed(seed), serial: 0, stage, wire, clients, standing: Vec::new() }
     }
 
     /// Goes on until that many writes have reached the backend, or it is plain that they never will.
@@ -113,7 +115,10 @@ impl Script {
             open.extend(self.wait(running));
         }
         self.random.shuffle(&mut open);
-        for waiting in open {
+        let first_line = |waiting: &Waiting| waiting.question.message.lines().next().unwrap().to_owned();
+        let lines = Vec::from_iter(open.iter().map(first_line));
+        for (place, waiting) in open.into_iter().enumerate() {
+            self.standing = lines[place..].iter().filter(|line| **line != lines[place]).cloned().collect();
             self.see_through(waiting);
         }
     }
@@ -193,7 +198,7 @@ impl Script {
 
     /// Gives the next question, or judges the result.
     fn wait(&mut self, Running { index, process, call }: Running) -> Option<Waiting> {
-        let step = self.clients[process].wait(&call);
+        let step = self.clients[process].wait_past(&call, &self.standing);
         let mut wire = self.wire();
         match step {
             Step::Asked(question) => {

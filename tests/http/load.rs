@@ -16,10 +16,8 @@ use crate::harness::{Service, Web, at_once, hold, products, shop};
 use crate::support::backend::RUNTIME;
 use crate::support::{Backend, Reply, Server, assert_holds, assert_mentions, assert_omits, wait_until};
 
-fn peak_mib(service: &Service) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", service.process.id())).unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024
+fn peak_mib(service: &Service) -> usize {
+    crate::support::peak_memory(service.process.id()) >> 20
 }
 
 fn zeros(count: usize) -> String {

@@ -1,13 +1,9 @@
 //! Settings as people really type them, and the way to the backend.
 
-use std::sync::Arc;
-
 use rongedie_sandbox::{ADMIN_PASSWORD, ADMIN_USER};
 use serde_json::json;
-use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
 
-use crate::support::backend::RUNTIME;
+use crate::support::tls::behind_tls;
 use crate::support::{Backend, Era, Reply, Server, assert_holds, assert_mentions, assert_omits, build};
 
 #[test]
@@ -166,25 +162,4 @@ fn https_works_with_a_trusted_certificate_only() {
     assert_mentions(refused, &["certificate"]);
     assert!(backend.requests().is_empty());
     assert_holds(&trusting(&ours.cert), json!({ "status": "ok" }));
-}
-
-/// Gives the URL of a TLS front for `backend`.
-fn behind_tls(backend: &Backend, identity: &rcgen::CertifiedKey<rcgen::KeyPair>) -> String {
-    let key = rustls::pki_types::PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
-    #[allow(deprecated, reason = "ring is the provider that the server is built with")]
-    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let acceptor =
-        TlsAcceptor::from(Arc::new(config.with_single_cert(vec![identity.cert.der().clone()], key.into()).unwrap()));
-    let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    let (url, inner) = (format!("https://{}", listener.local_addr().unwrap()), backend.address);
-    RUNTIME.spawn(async move {
-        while let Ok((connection, _)) = listener.accept().await {
-            let handshake = acceptor.accept(connection);
-            tokio::spawn(async move {
-                tokio::io::copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(inner).await?).await
-            });
-        }
-    });
-    url
 }

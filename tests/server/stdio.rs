@@ -1,4 +1,4 @@
-//! The streams that a server inherits are shared with its parent, so it must leave them as it found them.
+//! A client over stdio. The streams that a server inherits are shared with its parent, so it must leave them as it found them.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
@@ -9,7 +9,8 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Server, wait_until};
+use crate::fixtures::{Hold, Moment};
+use crate::support::{Backend, Era, Server, wait_until};
 
 /// Gives a reading end and a writing end.
 type Connect = fn() -> (OwnedFd, OwnedFd);
@@ -137,4 +138,38 @@ fn a_full_output_does_not_keep_the_server_from_reading() {
         ids.sort();
         assert_eq!(ids, Vec::from_iter(1..=LISTS));
     }
+}
+
+#[test]
+fn a_cancelled_call_gets_no_answer_and_sends_no_write() {
+    for (era, has_forms) in Era::BOTH.into_iter().flat_map(|era| [(era, true), (era, false)]) {
+        for (tool, arguments) in [("get_settings", json!({})), ("update_settings", json!({ "autoApproval": true }))] {
+            let backend = Backend::sandbox();
+            let server = Server::loan(&backend);
+            let mut client = if has_forms { server.connect(era) } else { server.connect_without_elicitation(era) };
+            let hold = Hold::new(&backend, Moment::BeforeCommit, |request| request.method == "GET");
+            let call = client.begin(tool, arguments);
+            hold.wait();
+            client.cancel(&call);
+            client.tools();
+            drop(hold);
+            let written = client.close().stdout;
+            let mut messages = written.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+            assert!(messages.all(|message| message["id"] != call.id), "{written}");
+            assert!(backend.writes().is_empty());
+        }
+    }
+}
+
+#[test]
+fn the_audit_log_names_the_client_however_it_introduced_itself() {
+    let backend = Backend::sandbox();
+    let server = Server::loan(&backend);
+    for era in Era::BOTH {
+        for mut client in [server.connect(era), server.connect_without_elicitation(era)] {
+            assert_eq!(client.call("set_product_status", json!({ "id": 0 }))["status"], "invalid");
+        }
+    }
+    let names = Vec::from_iter(server.audit("refusal").iter().map(|row| row["client"].clone()));
+    assert!(names.len() == 4 && names.iter().all(|name| *name == names[0] && name != ""), "{names:?}");
 }

@@ -14,6 +14,7 @@ pub mod leases;
 pub mod server;
 mod signals;
 pub mod terminal;
+pub mod tls;
 
 use std::time::{Duration, Instant};
 
@@ -69,4 +70,11 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
+}
+
+/// The most memory that a process has held, in bytes.
+pub fn peak_memory(process: u32) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    1024 * line.trim_end_matches("kB").trim().parse::<usize>().unwrap()
 }

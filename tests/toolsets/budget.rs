@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::BUDGET;
-use crate::support::{Backend, Client, Era, Reply, Server, assert_holds, assert_mentions, build};
+use crate::support::{Backend, Client, Era, Reply, Server, assert_holds, assert_mentions, build, peak_memory};
 
 const SPEC: &str = "
 version: 1
@@ -158,20 +158,14 @@ fn a_20_mb_reply_is_cut_within_three_times_its_size_in_memory() {
         ("fetch", json!({ "unit": "bytes" })),
     ] {
         let mut client = serving(&backend).connect(Era::Legacy);
-        let at_rest = peak_memory(&client);
+        let at_rest = peak_memory(client.process_id());
         let result = client.call(tool, json!({}));
         assert!(result.to_string().len() <= BUDGET);
         assert_holds(&result["truncated"], wanted);
-        let growth = peak_memory(&client) - at_rest;
+        let growth = peak_memory(client.process_id()) - at_rest;
         println!("{tool}: {growth} bytes");
         assert!(growth <= 3 * 20_000_000, "{tool} took {growth} bytes");
     }
-}
-
-fn peak_memory(client: &Client) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", client.process_id())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    1024 * line.trim_end_matches("kB").trim().parse::<usize>().unwrap()
 }
 
 #[test]

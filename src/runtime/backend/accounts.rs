@@ -60,7 +60,7 @@ impl Accounts {
             )),
             _ => Backend::new(&shared, "", shared.settings.clone()),
         };
-        let backend_id = shared.base_url().map(|base| base.join("", false)).unwrap_or_default();
+        let backend_id = shared.base_url().map(|base| base.to_text()).unwrap_or_default();
         Self { backend_id, own, shared }
     }
 

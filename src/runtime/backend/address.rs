@@ -4,7 +4,8 @@ use anyhow::{Result, anyhow, ensure};
 use url::{Host, Url};
 
 pub struct BaseUrl {
-    /// The URL without the prefix, and without a trailing slash.
+    origin: Url,
+    /// The URL's path without the prefix, and without a trailing slash.
     root: String,
     prefix: &'static str,
 }
@@ -15,12 +16,23 @@ impl BaseUrl {
         let url = checked_url(text, source, allow_http)?;
         ensure!(url.query().is_none() && url.fragment().is_none(), "the URL in {source} must hold no ? or #");
         let path = url.path().trim_end_matches('/');
-        let root = url.origin().ascii_serialization() + path.strip_suffix(prefix).unwrap_or(path);
-        Ok(Self { root, prefix })
+        let root = path.strip_suffix(prefix).unwrap_or(path).into();
+        Ok(Self { origin: url.join("/")?, root, prefix })
     }
 
-    pub fn join(&self, path: &str, root: bool) -> String {
-        [&*self.root, if root { "" } else { self.prefix }, path].concat()
+    /// The store knows a backend by this text, so it must never change.
+    pub fn to_text(&self) -> String {
+        [&self.origin.origin().ascii_serialization(), &self.root, self.prefix].concat()
+    }
+
+    /// `path` may have a query.
+    pub fn join(&self, path: &str, root: bool) -> Url {
+        let path = path.split_once('#').map_or(path, |(sent, _)| sent);
+        let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
+        let mut url = self.origin.clone();
+        url.set_path(&[&*self.root, if root { "" } else { self.prefix }, path].concat());
+        url.set_query(query);
+        url
     }
 }
 
@@ -43,7 +55,11 @@ pub fn checked_url(text: &str, source: &str, allow_http: bool) -> Result<Url> {
 
 /// Normalises a base URL, so that `localhost`, `127.0.0.1` and `[::1]` count as the same backend.
 pub fn canonical_base_url(backend: &str) -> String {
-    backend.replacen("://localhost", "://127.0.0.1", 1).replacen("://[::1]", "://127.0.0.1", 1)
+    let (scheme, rest) = backend.split_once(':').unwrap_or_default();
+    match rest.strip_prefix("//localhost").or(rest.strip_prefix("//[::1]")) {
+        Some(rest) => format!("{scheme}://127.0.0.1{rest}"),
+        None => backend.into(),
+    }
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -76,8 +92,8 @@ mod tests {
     fn the_prefix_is_there_once_however_the_url_is_typed() {
         for end in ["", "/", "/api/v1", "/api/v1/", "/api/v1 \r\n"] {
             let base = BaseUrl::parse(&format!("https://example.com/gw{end}"), "/api/v1", "URL", false).unwrap();
-            assert_eq!(base.join("/a", false), "https://example.com/gw/api/v1/a");
-            assert_eq!(base.join("/a", true), "https://example.com/gw/a");
+            assert_eq!(base.join("/a?b=c", false).as_str(), "https://example.com/gw/api/v1/a?b=c");
+            assert_eq!(base.join("/a", true).as_str(), "https://example.com/gw/a");
         }
     }
 

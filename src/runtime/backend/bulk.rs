@@ -15,8 +15,6 @@ use tracing::Instrument;
 
 /// Less takes under 2 ms to handle.
 const LARGE_BYTES: usize = 512 * 1024;
-/// What a caller who found no room is told to wait.
-pub const RETRY_AFTER_SECONDS: u64 = 5;
 /// Room is given out in these, so that a growing reply need not ask for each chunk.
 const UNIT: usize = 256 * 1024;
 

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use axum::http::header::{CONTENT_ENCODING, HeaderMap};
 use mime::Mime;
-use reqwest::header::{CONTENT_ENCODING, HeaderMap};
 use serde_json::Value;
 
 use crate::contract::backend::Envelope;

@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
+use axum::http::header::{HeaderMap, SET_COOKIE};
 use indexmap::IndexMap;
-use reqwest::header::{HeaderMap, SET_COOKIE};
 
 /// As many as a browser must keep for one host.
 const MAX_COOKIES: usize = 50;

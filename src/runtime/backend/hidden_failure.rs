@@ -14,7 +14,7 @@ pub const FIX: &str = "Ask a person to check `failure` in the spec. `has(…)` g
 pub fn find(test: &FailureTest, reply: &Reply) -> Option<(FailureKind, String)> {
     let whole = || serde_json::from_str::<Value>(&reply.data).unwrap_or_default();
     let mut scope = Scope::default();
-    scope.set(Source::ReplyHeaders, reply.headers_as_value());
+    scope.set(Source::ReplyHeaders, super::headers_as_value(&reply.headers));
     scope.set(Source::Reply, test.fields.map_or_else(whole, |names| only(names, &reply.data)));
     match test.when.evaluate(&scope) {
         Ok(false) => None,

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::StatusCode;
+use axum::http::header::{AUTHORIZATION, HeaderMap};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use reqwest::StatusCode;
-use reqwest::header::{AUTHORIZATION, HeaderMap};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use url::Url;
@@ -160,7 +160,7 @@ impl Backend {
     }
 
     async fn ask_for_csrf(&self, route: &Route, login: &Login, pass: &Pass) -> Result<Reply, Failure> {
-        let url = Url::parse(&self.base.join(route.path, route.root)).expect("the base URL and the path are checked");
+        let url = self.base.join(route.path, route.root);
         let response = self.send_for_login(route.method, &url, &Body::None, login, &self.identity(), pass).await?;
         self.interpret_for_login(response, login, None).map_err(|failure| self.explain(failure))
     }
@@ -176,7 +176,7 @@ impl Backend {
     ) -> Result<Response, Failure> {
         // Do not send the backend's headers and query credentials to a token service on another origin.
         let (mut url, mut headers, mut signer) = (url.clone(), HeaderMap::new(), None);
-        if Url::parse(&self.base.join("", true)).is_ok_and(|base| base.origin() == url.origin()) {
+        if self.base.join("", true).origin() == url.origin() {
             (headers, signer) = (identity.credentials.headers.clone(), identity.credentials.signer.as_ref());
             super::add_query(&mut url, &identity.credentials.query);
         }
@@ -185,7 +185,7 @@ impl Backend {
         );
         pass.add_headers_to(&mut headers, login);
         super::add_query(&mut url, &pass.query);
-        let exchange = self.shared.http.exchange(method, &url, headers, body, signer, None);
+        let exchange = self.shared.http.exchange(method, url, headers, body, signer, None);
         let response = exchange.await.map_err(|broken| broken.failure)?;
         self.keep_cookies(&response, login, pass);
         Ok(response)

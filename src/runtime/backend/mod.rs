@@ -9,6 +9,7 @@ mod failure;
 mod hidden_failure;
 mod http;
 mod login;
+mod multipart;
 pub mod paging;
 mod pass;
 mod refresh_token;
@@ -24,8 +25,8 @@ pub mod trace;
 use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use percent_encoding::percent_decode_str;
-use reqwest::StatusCode;
 use secrecy::SecretString;
 use serde_json::Value;
 use tracing::Instrument;
@@ -39,14 +40,16 @@ use self::failure::is_plain_answer;
 pub use self::failure::{Failure, FailureKind};
 use self::http::Broken;
 pub use self::http::Http;
-pub use self::reply::Reply;
 use self::reply::{Expected, Response};
+pub use self::reply::{Reply, headers_as_value};
 pub use self::request::Request;
 use self::session::{Session, TRUST_AFTER_USE, Token};
 use self::settings::{Credentials, Settings};
 #[cfg(feature = "postgres")]
 pub(crate) use self::tls::Scrutiny;
-pub use self::tls::{Tls, choose_tls};
+pub use self::tls::Tls;
+#[cfg(feature = "otel")]
+pub use self::tls::choose_tls;
 use crate::contract::backend::{self as api, Address, Login, Signal};
 use crate::contract::{Route, Tool};
 use crate::value::mask::{Masker, is_like_a_word};
@@ -119,9 +122,9 @@ impl Backend {
         let login = settings.scheme.login.map(|login| {
             let url = match login.address {
                 Address::Path { path, root } => base.join(path, root),
-                Address::Url(template) => Url::parse(&base.join("", true))?.join(&settings.fill(template))?.into(),
+                Address::Url(template) => base.join("", true).join(&settings.fill(template))?,
             };
-            anyhow::Ok((login, checked_url(&url, "the login's URL", shared.options.allow_http)?))
+            anyhow::Ok((login, checked_url(url.as_str(), "the login's URL", shared.options.allow_http)?))
         });
         let mut secrets = Secrets::default();
         secrets.of_settings.add(settings.secrets().into_iter().chain(shared.settings.secrets()));
@@ -257,7 +260,7 @@ impl Backend {
         purpose: Purpose,
     ) -> Result<Response, Failure> {
         let identity = self.identity();
-        let mut url = request.link.clone().map_or_else(|| self.url_of(route, request), Ok)?;
+        let mut url = request.link.clone().unwrap_or_else(|| self.url_of(route, request));
         let session = self.login.as_ref().zip(token);
         let add_credentials = |url: &mut Url| {
             add_query(url, &identity.credentials.query);
@@ -273,7 +276,8 @@ impl Backend {
             session.iter().for_each(|((login, _), token)| token.pass.add_headers_to(&mut headers, login));
             let span = trace::request(route, &url, &mut headers);
             let (signer, timeout) = (identity.credentials.signer.as_ref(), request.tool.timeout);
-            let exchange = self.shared.http.exchange(route.method, &url, headers, &request.body, signer, timeout);
+            let exchange =
+                self.shared.http.exchange(route.method, url.clone(), headers, &request.body, signer, timeout);
             let mut result = exchange.instrument(span.clone()).await;
             trace::end_request(span, result.as_ref().ok().map(|response| response.status.as_u16()));
             if let Some((response, ((login, login_url), token))) = result.as_mut().ok().zip(session) {
@@ -293,12 +297,10 @@ impl Backend {
         }
     }
 
-    fn url_of(&self, route: &Route, request: &Request) -> Result<Url, Failure> {
-        let mut url = Url::parse(&self.base.join(&request.path(route), route.root)).map_err(|error| {
-            Failure::new(FailureKind::Unsent, format!("The URL is not valid: {error}."), "Check the arguments.")
-        })?;
+    fn url_of(&self, route: &Route, request: &Request) -> Url {
+        let mut url = self.base.join(&request.path(route), route.root);
         add_query(&mut url, &request.query);
-        Ok(url)
+        url
     }
 
     fn identity(&self) -> Arc<Identity> {

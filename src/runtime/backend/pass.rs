@@ -1,7 +1,7 @@
 //! What a login gives, as it goes with each request: a token, cookies and a CSRF value.
 
+use axum::http::header::{COOKIE, HeaderMap, HeaderName};
 use percent_encoding::percent_decode_str;
-use reqwest::header::{COOKIE, HeaderMap, HeaderName};
 
 use super::cookies::Cookies;
 use super::settings::secret_header;

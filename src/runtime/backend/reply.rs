@@ -1,10 +1,10 @@
 //! Interprets a reply: the data if the backend accepted the request, and otherwise whether the refusal is certain.
 
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER, SET_COOKIE};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use mime::Mime;
-use reqwest::StatusCode;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER, SET_COOKIE};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -301,15 +301,14 @@ fn advice(status: StatusCode) -> &'static str {
     }
 }
 
-impl Reply {
-    /// What expressions see as `replyHeaders`.
-    pub fn headers_as_value(&self) -> Value {
-        let names = self.headers.keys().filter(|name| **name != SET_COOKIE);
-        let text =
-            |name| Vec::from_iter(self.headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes())));
-        names.map(|name| (name.as_str(), text(name).join(", "))).collect()
-    }
+/// What expressions see as `replyHeaders`.
+pub fn headers_as_value(headers: &HeaderMap) -> Value {
+    let names = headers.keys().filter(|name| **name != SET_COOKIE);
+    let text = |name| Vec::from_iter(headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes())));
+    names.map(|name| (name.as_str(), text(name).join(", "))).collect()
+}
 
+impl Reply {
     /// A token, cursor or count, as text.
     pub fn find(&self, location: &Location) -> Option<String> {
         let found = match location {

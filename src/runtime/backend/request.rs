@@ -1,16 +1,18 @@
 //! Builds the HTTP request from the arguments, escaping each value for its place.
 
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use bytes::Bytes;
-use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{RequestBuilder, multipart};
 use serde_json::Value;
 use toolspec_model::{Encoding, Place};
 
+use super::multipart::{self, Part};
 use crate::contract::arguments::{Field, File};
 use crate::contract::{Route, Tool};
 use crate::value::json::{self, Object};
 use crate::value::outcome::Violation;
 use crate::value::text::{plain, url_encoded};
+
+const BAD_MEDIA_TYPE: &str = "The request has a media type that is not valid.";
 
 pub struct Request {
     pub(super) tool: &'static Tool,
@@ -28,12 +30,6 @@ pub(super) enum Body {
     None,
     Bytes { media_type: String, content: Bytes },
     Multipart(Vec<(String, Part)>),
-}
-
-pub(super) enum Part {
-    /// With its media type, if it states one.
-    Text(String, Option<&'static str>),
-    File(Value),
 }
 
 impl Request {
@@ -223,21 +219,24 @@ impl Body {
         }
     }
 
-    /// A body is attached anew for each attempt, since a multipart one cannot be cloned.
-    pub(super) fn attach(&self, request: RequestBuilder, method: &str) -> reqwest::Result<RequestBuilder> {
-        Ok(match self {
-            // Some proxies answer 411 to a POST that states no length.
-            Self::None if matches!(method, "POST" | "PUT" | "PATCH") => request.header(CONTENT_LENGTH, 0),
-            Self::None => request,
-            Self::Bytes { media_type, content } => request.header(CONTENT_TYPE, media_type).body(content.clone()),
+    /// Adds the headers that describe it, and gives its bytes.
+    pub(super) fn attach(&self, headers: &mut HeaderMap, method: &str) -> Result<Bytes, &'static str> {
+        let (media_type, content) = match self {
+            Self::None => (None, Bytes::new()),
+            Self::Bytes { media_type, content } => (Some(media_type.clone()), content.clone()),
             Self::Multipart(parts) => {
-                let mut form = multipart::Form::new().percent_encode_noop();
-                for (name, part) in parts {
-                    form = form.part(quoted_name(name), part.to_multipart()?);
-                }
-                request.multipart(form)
+                let (media_type, content) = multipart::encode(parts).ok_or(BAD_MEDIA_TYPE)?;
+                (Some(media_type), content.into())
             }
-        })
+        };
+        if let Some(media_type) = media_type {
+            headers.insert(CONTENT_TYPE, media_type.try_into().map_err(|_| BAD_MEDIA_TYPE)?);
+        }
+        // Some proxies answer 411 to a POST that states no length.
+        if content.is_empty() && matches!(method, "POST" | "PUT" | "PATCH") {
+            headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
+        }
+        Ok(content)
     }
 }
 
@@ -266,21 +265,4 @@ fn parts(name: &str, field: Option<&Field>, value: &Value) -> Vec<(String, Part)
         _ => all.map(text).collect(),
     };
     parts.into_iter().map(|part| (name.to_owned(), part)).collect()
-}
-
-/// Escapes a name for a multipart header, as browsers do.
-fn quoted_name(name: &str) -> String {
-    name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A")
-}
-
-impl Part {
-    fn to_multipart(&self) -> reqwest::Result<multipart::Part> {
-        match self {
-            Self::Text(text, None) => Ok(multipart::Part::text(text.clone())),
-            Self::Text(text, Some(media_type)) => multipart::Part::text(text.clone()).mime_str(media_type),
-            Self::File(file) => multipart::Part::bytes(File::bytes(file))
-                .file_name(quoted_name(file["name"].as_str().unwrap_or("file")))
-                .mime_str(file["mediaType"].as_str().unwrap_or("application/octet-stream")),
-        }
-    }
 }

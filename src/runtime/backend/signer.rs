@@ -2,7 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use http_body_util::BodyExt;
+use axum::http::HeaderMap;
+use url::Url;
 
 use crate::contract::outgoing::Outgoing;
 
@@ -12,21 +13,9 @@ pub struct Signer {
 }
 
 impl Signer {
-    pub(super) async fn sign(&self, request: &mut reqwest::Request) -> Result<(), &'static str> {
-        let body = match request.body_mut().take() {
-            Some(body) => Some(body.collect().await.map_err(|_| "The body could not be signed.")?.to_bytes()),
-            None => None,
-        };
-        let (method, mut headers) = (request.method().clone(), std::mem::take(request.headers_mut()));
-        let mut outgoing = Outgoing {
-            method: method.as_str(),
-            url: request.url_mut(),
-            headers: &mut headers,
-            body: body.as_deref().unwrap_or_default(),
-            with: &self.with,
-        };
+    pub(super) fn sign(&self, method: &str, url: &mut Url, headers: &mut HeaderMap, body: &[u8]) -> Result<(), &str> {
+        let mut outgoing = Outgoing { method, url, headers, body, with: &self.with };
         let signed = catch_unwind(AssertUnwindSafe(|| (self.function)(&mut outgoing)));
-        (*request.headers_mut(), *request.body_mut()) = (headers, body.map(Into::into));
         signed.map_err(|_| "The function of `auth.sign` panicked.")
     }
 }

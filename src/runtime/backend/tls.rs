@@ -87,7 +87,8 @@ fn certificates(path: &Path, flag: &str) -> Result<Vec<CertificateDer<'static>>>
     Ok(all)
 }
 
-/// Comes before any HTTP client is built.
+/// Comes before the exporter of traces builds its own HTTP client.
+#[cfg(feature = "otel")]
 pub fn choose_tls() {
     // An error here only means that a provider is already installed.
     let _ = provider().install_default();

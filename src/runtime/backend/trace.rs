@@ -2,7 +2,7 @@
 //!
 //! They cost next to nothing unless a subscriber asks for [`TARGET`].
 
-use reqwest::header::{HeaderMap, HeaderName};
+use axum::http::header::{HeaderMap, HeaderName};
 use tracing::Span;
 use tracing::field::Empty;
 use url::Url;

@@ -39,8 +39,9 @@ pub struct Rights {
 }
 
 impl Caller {
-    pub(super) fn in_expressions(&self) -> Value {
-        serde_json::json!({ "name": self.name, "groups": self.groups })
+    pub(super) fn in_expressions(&self) -> impl FnOnce() -> Value + use<> {
+        let (name, groups) = (self.name.clone(), self.groups.clone());
+        move || serde_json::json!({ "name": name, "groups": groups })
     }
 
     /// The name of its account at the backend. Empty for the server's own.

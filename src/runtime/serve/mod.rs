@@ -6,6 +6,7 @@ mod commands;
 mod console;
 mod embed;
 mod http;
+mod json_lines;
 mod mcp;
 mod metrics;
 mod notify;
@@ -65,6 +66,7 @@ fn run_program(api: &'static Api, sandbox: Option<Sandbox>) -> ExitCode {
     let flush_traces = setup::log_and_trace(api, &options, is_service(&command, &options));
     let checked = unfilled.check(&parser, &given);
     drop((parser, given));
+    setup::release_freed_memory();
     // One thread: a call is microseconds of work between waits, and handing it between threads would cost more.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().expect("the system gives a runtime");

@@ -9,14 +9,14 @@ use tracing::Instrument;
 
 use super::notify::Notifier;
 use super::traces;
-use crate::backend::bulk::{RETRY_AFTER_SECONDS, Reservation};
+use crate::backend::bulk::Reservation;
 use crate::call::budget::Budget;
 pub use crate::call::budget::Finished;
 use crate::call::guard::DO_NOT_REPEAT;
 use crate::call::{Call, Caller, Origin, Pipeline, Stop};
 use crate::catalog::Catalog;
 use crate::ledger::question::Question;
-use crate::value::outcome::{Outcome, Status};
+use crate::value::outcome::{Outcome, RETRY_AFTER_SECONDS, Status};
 use crate::value::{json, text};
 
 pub struct Server {

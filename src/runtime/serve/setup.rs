@@ -12,6 +12,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
+use super::json_lines::JsonLines;
 use super::notify::Notifier;
 use super::options::{Confirm, Options};
 use super::sandbox::{self, Sandbox};
@@ -35,6 +36,16 @@ pub fn tune_allocator() {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
+    }
+}
+
+/// Gives the system back what reading the command line took, which is more than serving needs.
+#[allow(unsafe_code)]
+pub fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
 
@@ -65,7 +76,7 @@ pub fn log_and_trace(api: &'static Api, options: &Options, is_service: bool) -> 
 fn lines<S: Subscriber + for<'a> LookupSpan<'a>>(as_json: bool) -> Box<dyn Layer<S> + Send + Sync> {
     let lines =
         tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
-    if as_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() }
+    if as_json { lines.event_format(JsonLines).boxed() } else { lines.boxed() }
 }
 
 pub async fn server(api: &'static Api, options: &Options, sandbox: Option<Sandbox>) -> Result<Arc<Server>> {

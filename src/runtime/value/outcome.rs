@@ -9,6 +9,9 @@ use super::details::Details;
 use super::json::{self, Object};
 use super::mask::Masker;
 
+/// What a caller is told to wait when the server has no room for its call.
+pub const RETRY_AFTER_SECONDS: u64 = 5;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {

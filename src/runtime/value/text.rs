@@ -46,9 +46,9 @@ pub fn random_id() -> String {
 }
 
 pub fn hex(bytes: &[u8]) -> String {
-    let digits =
-        bytes.iter().flat_map(|byte| [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]));
-    String::from_utf8(digits.collect()).expect("digits are ASCII")
+    let digit = |value: u8| b"0123456789abcdef"[usize::from(value)];
+    let pairs = Vec::from_iter(bytes.iter().map(|byte| [digit(byte >> 4), digit(byte & 15)]));
+    String::from_utf8(pairs.into_flattened()).expect("digits are ASCII")
 }
 
 /// Everything but the unreserved characters is percent-encoded, so the text means nothing to a URL.

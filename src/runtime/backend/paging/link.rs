@@ -1,6 +1,6 @@
 //! The next page that a `Link` header, or a URL in the reply, names.
 
-use reqwest::header::LINK;
+use axum::http::header::LINK;
 use toolspec_model::Place;
 use url::Url;
 

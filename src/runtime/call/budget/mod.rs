@@ -74,10 +74,11 @@ impl Budget {
         }
         let Outcome { status, details, data, attachments } = outcome;
         let retry_after = details.retry_after;
+        let members = serde_json::value::to_raw_value(&details).expect("every key is a string");
         let text = if truncated.attachment.is_none()
-            && size(status, &details) + data.as_ref().map_or(0, String::len) <= self.0
+            && size(status, &members) + data.as_ref().map_or(0, String::len) <= self.0
         {
-            result_text(status, &details, data)
+            result_text(status, &members, data)
         } else {
             self.cut(status, *details, data, truncated)
         };

@@ -39,7 +39,7 @@ impl<'a> Trial<'a> {
     fn new(api: &Api, tool: &'static Tool, example: &'a Example, arguments: Arguments) -> Self {
         let (mut scope, masks) = (Scope::new(&arguments), Masks::new(api.backend.masked));
         let given = example.env.iter().map(|(name, value)| (name.as_str(), Some(value.as_str())));
-        scope.set(Source::Env, api.backend.env.iter().copied().chain(given).collect());
+        scope.set(Source::Env, Value::from_iter(api.backend.env.iter().copied().chain(given)));
         scope.set(Source::Caller, example.caller.clone());
         scope.now = example.now.as_deref().map(time);
 
@@ -51,7 +51,7 @@ impl<'a> Trial<'a> {
         for (name, lookup) in tool.lookups {
             let known = match example.lookups.get(*name) {
                 Some(Value::Array(items)) if lookup.each.is_some() => {
-                    items.iter().map(|it| read(lookup, it).known).collect()
+                    Value::from_iter(items.iter().map(|it| Value::clone(&read(lookup, it).known))).into()
                 }
                 Some(value) => read(lookup, value).known,
                 None => continue,

@@ -122,7 +122,7 @@ impl Facts<'_> {
             match read.tool.rows.filter(|_| read.find.is_none()) {
                 Some(rows) => prediction.apply_to_list(read, address, rows, &mut record),
                 None if is_about_it => {
-                    prediction.effect.apply(&mut record.raw, &mut record.known);
+                    prediction.effect.apply(Arc::make_mut(&mut record.raw), Arc::make_mut(&mut record.known));
                     last = Some(prediction.step);
                 }
                 None => {}
@@ -168,7 +168,8 @@ impl Prediction {
         if read.tool.record.kind != self.read.tool.record.kind {
             return;
         }
-        let Some((raw, known)) = rows_of(&mut list.raw, path).zip(rows_of(&mut list.known, path)) else { return };
+        let (raw, known) = (Arc::make_mut(&mut list.raw), Arc::make_mut(&mut list.known));
+        let Some((raw, known)) = rows_of(raw, path).zip(rows_of(known, path)) else { return };
         let position = known.iter().position(|row| self.key.is_some() && key_of(read, row) == self.key);
         match (position, &self.effect) {
             (Some(position), Effect::Removes) => _ = (raw.remove(position), known.remove(position)),

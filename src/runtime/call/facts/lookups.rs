@@ -1,5 +1,7 @@
 //! Loads a look-up into the scope: one read, one read for each item of a list, or the history.
 
+use std::sync::Arc;
+
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
@@ -36,7 +38,7 @@ impl Facts<'_> {
             let reading = self.fetch(read, address.clone()).await;
             let reading = self.foresee(read, &address, reading).0.map_err(in_lookup)?;
             self.note(name, read, &reading.raw);
-            return Ok(reading.known);
+            return Ok(Arc::unwrap_or_clone(reading.known));
         };
         let items = self.evaluate(each).await?;
         if items.len() > MAX_ITEMS {
@@ -52,7 +54,7 @@ impl Facts<'_> {
         for (item, position) in items.into_iter().zip(positions) {
             let reading = self.row_for(item, read, &replies[position]).await.map_err(in_lookup)?;
             self.note(name, read, &reading.raw);
-            found.push(reading.known);
+            found.push(Arc::unwrap_or_clone(reading.known));
         }
         Ok(found.into())
     }
@@ -88,7 +90,7 @@ impl Facts<'_> {
         let Some(find) = read.find.filter(|_| !reply.raw.is_null()) else { return Ok(reply.clone()) };
         let outer = self.scope.take(Source::Item);
         self.scope.set(Source::Item, item);
-        let rows = take_rows(&mut reply.raw.clone(), read.tool.rows.unwrap_or_default());
+        let rows = take_rows(&mut Value::clone(&reply.raw), read.tool.rows.unwrap_or_default());
         let mut found = Err(Gap::Missing);
         // Which of the pages had bad bytes is no longer known, so a replacement character counts as one on any.
         let mut masks = self.masks();
@@ -105,7 +107,7 @@ impl Facts<'_> {
         }
     }
 
-    fn note(&mut self, name: &'static str, read: &Read, record: &Value) {
+    fn note(&mut self, name: &'static str, read: &Read, record: &Arc<Value>) {
         self.shown(read, record);
         self.looked_up.push((name, record.clone()));
     }

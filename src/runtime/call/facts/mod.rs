@@ -8,6 +8,8 @@ pub mod history;
 mod lookups;
 pub mod pages;
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde_json::Value;
 use toolspec_model::{Place, sounds_secret};
@@ -51,7 +53,7 @@ pub struct Facts<'a> {
     /// The personal data among its arguments and its reads.
     pub personal: Masker,
     /// The look-ups that were made, as the backend spelt them.
-    pub looked_up: Vec<(&'static str, Value)>,
+    pub looked_up: Vec<(&'static str, Arc<Value>)>,
 }
 
 impl<'a> Facts<'a> {
@@ -61,7 +63,7 @@ impl<'a> Facts<'a> {
         if has_expressions(tool) {
             facts.scope.now = Some(Timestamp::now());
             if let Some(caller) = caller {
-                facts.scope.set(Source::Caller, caller.in_expressions());
+                facts.scope.set_on_demand(Source::Caller, caller.in_expressions());
             }
         }
         if tool.write.is_some() {
@@ -257,11 +259,11 @@ impl<'a> Facts<'a> {
     ) -> Result<(), Gap> {
         for row in rows {
             let reading = Reading::new(row, read.shape(), masks);
-            self.scope.set(Source::Row, reading.known);
+            self.scope.set(Source::Row, reading.known.clone());
             match (self.evaluate(find).await, &*found) {
                 // A row that moved to the next page while we read is still one row.
                 (Ok(true), Ok(first)) if first.raw != reading.raw => return Err(Gap::Ambiguous(2)),
-                (Ok(true), _) => *found = Ok(Reading::new(reading.raw, read.shape(), masks)),
+                (Ok(true), _) => *found = Ok(reading),
                 (Ok(false), _) | (Err(Gap::Unevaluable(_) | Gap::Unknown(_)), Ok(_)) => {}
                 (Err(gap @ (Gap::Unevaluable(_) | Gap::Unknown(_))), Err(_)) => *found = Err(gap),
                 (Err(gap), _) => return Err(gap),
@@ -271,15 +273,15 @@ impl<'a> Facts<'a> {
     }
 
     /// Returns a fetched value with its secrets masked, and remembers its secrets and personal data for later masking.
-    pub fn shown(&mut self, read: &Read, value: &Value) -> Value {
+    pub fn shown(&mut self, read: &Read, value: &Arc<Value>) -> Arc<Value> {
         let (tool, shape) = (read.tool, read.shape().unwrap_or(&Shape::Json));
         let mut shown = value.clone();
         if tool.returns_secrets != Reach::Nothing {
             let masked = self.secrets.hide_declared_secrets(shape, tool.returns_secrets, &value.to_string());
-            shown = serde_json::from_str(&masked).unwrap_or_default();
+            shown = Arc::new(serde_json::from_str(&masked).unwrap_or_default());
         }
         let mut found = Vec::new();
-        hide_by_name(&mut shown, shape, tool.record.secret_fields, &mut found);
+        let shown = hidden_by_name(&shown, shape, tool.record.secret_fields, &mut found).map_or(shown, Arc::new);
         // A field's name only hints at a secret, so a short value such as `none` is not masked elsewhere.
         self.secrets.add(found.iter().filter(|secret| secret.len() >= 8));
         if tool.returns_personal != Reach::Nothing {
@@ -290,25 +292,29 @@ impl<'a> Facts<'a> {
 }
 
 /// Masks fields whose names suggest a secret. The audit log stores every changed field of a record, including those
-/// that `returns` does not declare or mark.
-fn hide_by_name(value: &mut Value, shape: &Shape, secret_fields: &[&str], found: &mut Vec<String>) {
-    match (value, shape) {
-        (Value::Array(items), Shape::Array(item)) => items.iter_mut().for_each(|it| hide_by_name(it, item, &[], found)),
-        (Value::Array(items), _) => items.iter_mut().for_each(|it| hide_by_name(it, &Shape::Json, &[], found)),
-        (Value::Object(fields), _) => {
-            for (name, field) in fields {
-                let is_secret = secret_fields.contains(&name.as_str())
+/// that `returns` does not declare or mark. `None` if there is nothing to mask.
+fn hidden_by_name(value: &Value, shape: &Shape, secret_fields: &[&str], found: &mut Vec<String>) -> Option<Value> {
+    match value {
+        Value::Array(items) => {
+            let shape = if let Shape::Array(item) = shape { item } else { &Shape::Json };
+            let hidden = items.iter().map(|item| hidden_by_name(item, shape, &[], found));
+            json::with_parts(value, hidden.enumerate().filter_map(|(place, item)| Some((place, item?))))
+        }
+        Value::Object(fields) => {
+            let mut hidden = |name: &str, field: &Value| {
+                let is_secret = secret_fields.contains(&name)
                     || field.as_str().is_some_and(|text| !text.is_empty())
                         && shape.member(name).is_none()
                         && sounds_secret(name);
                 if is_secret && !field.is_null() {
-                    collect_scalars(&std::mem::replace(field, MASK.into()), found);
-                } else {
-                    hide_by_name(field, shape.of_field(name), &[], found);
+                    collect_scalars(field, found);
+                    return Some(MASK.into());
                 }
-            }
+                hidden_by_name(field, shape.of_field(name), &[], found)
+            };
+            json::with_parts(value, fields.iter().filter_map(|(name, field)| Some((name, hidden(name, field)?))))
         }
-        _ => {}
+        _ => None,
     }
 }
 

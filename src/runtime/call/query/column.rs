@@ -11,7 +11,7 @@ use crate::call::budget::view::leads_through;
 use crate::call::facts::Facts;
 use crate::contract::Tool;
 use crate::value::json;
-use crate::value::known::{Masks, Reading};
+use crate::value::known::{self, Masks};
 use crate::value::outcome::Violation;
 use crate::value::shape::Shape;
 use crate::value::text::{excerpt, nearest};
@@ -164,10 +164,10 @@ fn add_names(prefix: &str, shape: &'static Shape, names: &mut IndexSet<String>) 
 fn value_at(text: &str, path: &str, shape: &'static Shape, masks: Masks) -> Option<Value> {
     let mut found = None;
     if path.is_empty() {
-        let known = |value| Reading::new(value, Some(shape), masks).known;
+        let typed = |value| known::of(value, Some(shape), masks);
         return Some(match serde_json::from_str(text).ok()? {
-            Value::Array(items) => items.into_iter().map(known).collect(),
-            value => known(value),
+            Value::Array(items) => items.into_iter().map(typed).collect(),
+            value => typed(value),
         });
     } else if text.starts_with('[') {
         let mut items = Vec::new();

@@ -8,7 +8,7 @@ use super::column::{Columns, Declared};
 use super::refusal;
 use super::time::Clock;
 use crate::call::budget::view::View;
-use crate::value::known::{self, Cause, Likeness, Masks, Reading, Unknown};
+use crate::value::known::{self, Cause, Likeness, Masks, Unknown};
 use crate::value::outcome::Violation;
 use crate::value::shape::Shape;
 use crate::value::text::{excerpt, nearest, plain};
@@ -115,7 +115,7 @@ fn typed(operand: &Value, test: Test, field: &str, declared: Declared, clock: &C
         let error = format!("{field} is a time, and {} is not.", excerpt(&operand.to_string(), 80));
         return Err(refusal("where", error, "Write it like 2030-01-31 or 2030-01-31T09:30:00+08:00."));
     }
-    let mut known = Reading::new(operand.clone(), Some(declared.shape), Masks::new(&[])).known;
+    let mut known = known::of(operand.clone(), Some(declared.shape), Masks::new(&[]));
     let is_misfit = Unknown::of(&known).is_some_and(|unknown| unknown.cause == Cause::Misfit);
     known::unmark(&mut known);
     let fits = match test {

@@ -1,5 +1,7 @@
 //! `apply_changes`: runs the steps in order, and rolls back at the first that is not good.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::steps::{self, Remains, Step};
@@ -135,7 +137,7 @@ impl<'a> Apply<'a> {
                 remains,
                 not_undone: None,
             });
-            records.push(receipt.after);
+            records.push(Arc::unwrap_or_clone(receipt.after));
             own_writes.extend(receipt.write);
             self.personal.add_all_of(&receipt.personal);
             self.call.report_progress(format!("Applied {} of {} steps.", steps.len(), self.planned.len()));

@@ -2,6 +2,8 @@
 //!
 //! Unlike a set that is applied, it goes on past a step that fails, and never makes a change again.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use super::steps::{Remains, Step};
@@ -217,7 +219,7 @@ impl guard::Write for Undo<'_> {
             let mandate = Mandate { approver: set.approver.as_ref(), planned, undoes: undo.undoes.as_ref(), covers };
             let (status, receipt) = step.take_back(self.call, set.id, undo, &mandate).await;
             statuses.push(status);
-            records.push(receipt.after);
+            records.push(Arc::unwrap_or_clone(receipt.after));
             own_writes.extend(receipt.write);
             self.personal.add_all_of(&receipt.personal);
             self.call.report_progress(format!("Undid {} of {} steps.", records.len(), self.planned.len()));

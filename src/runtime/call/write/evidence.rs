@@ -1,5 +1,7 @@
 //! What the store keeps about a write, so that a later read can tell whether it took effect.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolspec_model::Watch;
@@ -109,13 +111,13 @@ pub async fn recheck(backend: &Backend, tool: &'static Tool, arguments: &str, ev
     let state = state_of(tool).filter(|state| !state.creates)?;
     let Evidence { sent, before, withheld, .. } = serde_json::from_str(evidence).ok()?;
     let masks = known::Masks::new(backend.spec.masked);
-    let kept = Reading::new(serde_json::from_str(arguments).ok()?, None, masks).known;
+    let kept = known::of(serde_json::from_str(arguments).ok()?, None, masks);
     let mut facts = Facts::of_scope(backend, tool, Scope::recall(tool, kept, state.needs));
     let mut before = Reading::new(before, state.read.shape(), masks);
     for name in withheld {
         let mark = known::mark(Cause::Withheld, &name, "…".into());
-        json::put(&mut before.raw, &[&name], "…".into());
-        json::put(&mut before.known, &[&name], mark);
+        json::put(Arc::make_mut(&mut before.raw), &[&name], "…".into());
+        json::put(Arc::make_mut(&mut before.known), &[&name], mark);
     }
     merge::set_before(&mut facts.scope, tool, before.known.clone());
 
@@ -130,7 +132,11 @@ pub async fn recheck(backend: &Backend, tool: &'static Tool, arguments: &str, ev
     let mut before = before.clone();
     for expectation in state.expectations() {
         if matches!(expectation.wanted, Wanted::Argument(name) if !sent.contains_key(name)) && !before.raw.is_null() {
-            json::put(&mut before.known, expectation.field, known::at(&after.known, expectation.field).clone());
+            json::put(
+                Arc::make_mut(&mut before.known),
+                expectation.field,
+                known::at(&after.known, expectation.field).clone(),
+            );
         }
     }
     let asked = Asked { before: &before, ..asked };

@@ -1,5 +1,7 @@
 //! `merge`: for an endpoint that replaces the whole record, the state fills in what the caller left out.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use toolspec_model::{Merge, Place};
 
@@ -12,12 +14,12 @@ use crate::value::outcome::Violation;
 use crate::value::shape::{Member, Shape};
 
 /// Puts the state into the scope, and with it the arguments as a `check` sees them.
-pub fn set_before(scope: &mut Scope, tool: &Tool, before: Value) {
+pub fn set_before(scope: &mut Scope, tool: &Tool, before: Arc<Value>) {
     if tool.write.is_some_and(|write| write.merge.is_some()) {
         let of_state = filled(tool, &before).map(|(field, value)| (field.name.into(), value.clone())).collect();
         let mut merged = with_model_names(tool, of_state);
         merged.extend(scope.given_json().as_object().cloned().unwrap_or_default());
-        scope.set(Source::Merged, merged.into());
+        scope.set(Source::Merged, Value::from(merged));
     }
     scope.set(Source::Before, before);
 }

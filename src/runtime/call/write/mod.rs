@@ -19,6 +19,7 @@ mod target;
 mod undo;
 mod wait;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -309,8 +310,8 @@ impl guard::Write for Write<'_> {
             return Ok(Plan { evidence, ..Plan::default() });
         }
         let can_undo = tool.effect != Effect::Irreversible && obstacle.is_none();
-        let situation =
-            Situation { before: shown_before, goals, computed: self.shown_computed(), obstacle, suspects, moves };
+        let before = Arc::unwrap_or_clone(shown_before);
+        let situation = Situation { before, goals, computed: self.shown_computed(), obstacle, suspects, moves };
         let (question, basis) = self.question(&situation).await?;
         let (question, target) = (Some(question), situation.before);
         Ok(Plan { needs_yes, question, needs_person, basis, evidence, target, can_undo })

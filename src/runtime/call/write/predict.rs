@@ -31,8 +31,8 @@ impl Write<'_> {
             let record = new_record(state, &address.clone().unwrap_or_default(), &fields);
             return vec![predict(address, key_of(read, &record), Effect::Creates(record))];
         }
-        let (effect, mut after) = (Effect::Sets(fields), before.clone());
-        effect.apply(&mut before.clone(), &mut after);
+        let (effect, mut after) = (Effect::Sets(fields), Value::clone(&before));
+        effect.apply(&mut Value::clone(&before), &mut after);
         let mut predictions = vec![predict(address.clone(), key_of(read, &before), effect)];
         let renamed = match state.after {
             Some(entries) => self.facts.entries(entries).await.ok(),

@@ -1,5 +1,7 @@
 //! Tells beforehand whether a write's undo would work, from the state that `expect` predicts.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use toolspec_model::{Effect, Level};
 
@@ -37,22 +39,28 @@ pub async fn obstacle(undo: &Undo, asked: &Asked<'_>, goals: &[&Goal], mut facts
 }
 
 /// Predicts the state after a successful write, twice: the likely state, and one with uncertain values marked unknown.
-pub fn predict(asked: &Asked, goals: &[&Goal]) -> (Value, Value) {
+pub fn predict(asked: &Asked, goals: &[&Goal]) -> (Arc<Value>, Arc<Value>) {
     if matches!(asked.state.expect, Expect::Gone) {
-        return (Value::Null, Value::Null);
+        return Default::default();
     }
-    let (mut likely, mut certain) = (asked.before.known.clone(), asked.before.known.clone());
+    let mut likely = asked.before.known.clone();
     for goal in goals {
         let about = match goal.expectation.wanted {
             Wanted::Check { argument: Some(name), .. } => asked.sent.get(name),
             _ => None,
         };
         if let Some(value) = goal.value.as_ref().or(about) {
-            json::put(&mut likely, goal.field(), value.clone());
+            json::put(Arc::make_mut(&mut likely), goal.field(), value.clone());
         }
+    }
+    if goals.iter().all(|goal| goal.value.is_some()) {
+        return (likely.clone(), likely);
+    }
+    let mut certain = Value::clone(&asked.before.known);
+    for goal in goals {
         json::put(&mut certain, goal.field(), goal.value.clone().unwrap_or_else(|| unforeseen(&dotted(goal.field()))));
     }
-    (likely, certain)
+    (likely, certain.into())
 }
 
 fn unforeseen(name: &str) -> Value {
@@ -65,7 +73,7 @@ async fn rehearse(
     undo: &UndoCall,
     asked: &Asked<'_>,
     goals: &[&Goal],
-    predicted: Value,
+    predicted: Arc<Value>,
     facts: &mut Facts<'_>,
 ) -> Option<Obstacle> {
     let arguments = Arguments::decode(undo.tool, &undo.arguments).ok()?;

@@ -1,5 +1,7 @@
 //! The result of a write that was read back: what changed, what did not, and the undo.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::compare::{Asked, Comparison, Mismatch, dotted};
@@ -21,7 +23,7 @@ pub async fn of(
     after: &Reading,
     comparison: &Comparison,
     facts: &mut Facts<'_>,
-) -> (Delivery, Value) {
+) -> (Delivery, Arc<Value>) {
     let state = asked.state;
     let (shown_before, shown_after) = (facts.shown(state.read, &asked.before.raw), facts.shown(state.read, &after.raw));
     if outcome.status == Status::Mismatch {

@@ -18,7 +18,7 @@ use crate::contract::expression::{Scope, Source};
 use crate::contract::{Expect, State, Tool, Undo};
 use crate::value::details::{Change, Details};
 use crate::value::json;
-use crate::value::known::{Masks, Reading};
+use crate::value::known::{self, Masks};
 
 /// How the name of an argument ends that explains a write, and changes nothing.
 const REMARKS: [&str; 10] = ["reason", "note", "notes", "comment", "remark", "message", "理由", "原因", "备注", "说明"];
@@ -115,10 +115,10 @@ pub async fn still_changed(
     if changes.is_empty() {
         return Err(Gap::Unknown("the audit log does not have what the write changed".into()));
     }
-    let known = Reading::new(arguments.clone(), None, Masks::new(&[])).known;
+    let known = known::of(arguments.clone(), None, Masks::new(&[]));
     let mut facts = Facts::of_scope(backend, tool, Scope::recall(tool, known, state.needs));
     facts.caller = Some(&call.caller);
-    facts.scope.set(Source::Caller, call.caller.in_expressions());
+    facts.scope.set_on_demand(Source::Caller, call.caller.in_expressions());
     let mut polls = Polls::new(if is_undone { state.settle } else { Default::default() });
     loop {
         let began = Instant::now();
@@ -148,6 +148,6 @@ fn differing(state: &State, changes: &[&Change], now: &Value, facts: &Facts) -> 
             json::put(&mut then, &path, before.clone());
         }
     }
-    let known = |record: &Value| Reading::new(steady(record, state.volatile), state.read.shape(), facts.masks()).known;
+    let known = |record: &Value| known::of(steady(record, state.volatile), state.read.shape(), facts.masks());
     differences(&known(&then), &known(now)).iter().map(|path| dotted(path)).collect()
 }

@@ -11,13 +11,13 @@ use super::compare::{Asked, Comparison, Found};
 use super::read_back::{self, ReadBack};
 use super::wait::Progress;
 use super::{Write, report, target, undo};
-use crate::backend::{Failure, FailureKind, Purpose, Reply, Request, trace};
+use crate::backend::{Failure, FailureKind, Purpose, Reply, Request, headers_as_value, trace};
 use crate::call::facts::pages;
 use crate::call::guard::{DO_NOT_REPEAT, Delivery};
 use crate::contract::expression::Source;
 use crate::contract::{State, Verification};
 use crate::ledger::store::doubts::Aftermath;
-use crate::value::known::{self, Cause, Masks, Reading};
+use crate::value::known::{self, Cause, Masks};
 use crate::value::outcome::{Outcome, Status, Violation};
 use crate::value::shape::Shape;
 
@@ -124,12 +124,12 @@ impl Write<'_> {
             let (shape, reach) = (self.facts.tool.returns.unwrap_or(&Shape::Json), self.facts.tool.returns_personal);
             self.facts.personal.note_declared_personal(shape, reach, &reply.data);
             let masks = Masks { has_bad_bytes: reply.has_bad_bytes, ..self.facts.masks() };
-            let known = match pages::parse(&reply.data) {
-                Ok(data) => Reading::new(data, self.facts.tool.returns, masks).known,
+            let (returns, data, headers) = (self.facts.tool.returns, reply.data.clone(), reply.headers.clone());
+            self.facts.scope.set_on_demand(Source::Reply, move || match pages::parse(&data) {
+                Ok(data) => known::of(data, returns, masks),
                 Err(_) => known::mark(Cause::Withheld, "the reply, which is too large or too deep,", Value::Null),
-            };
-            self.facts.scope.set(Source::Reply, known);
-            self.facts.scope.set(Source::ReplyHeaders, reply.headers_as_value());
+            });
+            self.facts.scope.set_on_demand(Source::ReplyHeaders, move || headers_as_value(&headers));
         }
         let may_have_landed = !matches!(trouble, Some(FailureKind::Refused | FailureKind::Unsent));
         if may_have_landed {

@@ -1,5 +1,7 @@
 //! A write as one step of a change set: planned on a forecast, and later run like any other write.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -73,7 +75,7 @@ pub struct Receipt {
     pub write: Option<i64>,
     pub is_in_doubt: bool,
     /// The target as it was read back.
-    pub after: Value,
+    pub after: Arc<Value>,
     pub personal: Masker,
 }
 

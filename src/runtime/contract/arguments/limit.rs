@@ -33,7 +33,10 @@ impl Limit {
     pub(super) fn allows(&self, value: &Value) -> bool {
         match (self, value) {
             (Self::Number(bound, limit), Value::Number(number)) => {
-                bound.allows(&Decimal::of(number), &Decimal::parse(limit))
+                // Most are integers, which need no `Decimal`.
+                let order = number.as_i64().zip(limit.parse().ok()).map(|(number, limit)| number.cmp(&limit));
+                let verdict = order.and_then(|order| bound.allows_order(order));
+                verdict.unwrap_or_else(|| bound.allows(&Decimal::of(number), &Decimal::parse(limit)))
             }
             (Self::Count(count, limit), _) => count.allows(value, *limit),
             (Self::Pattern { regex, .. }, Value::String(text)) => pattern::is_match(regex, text),

@@ -1,7 +1,7 @@
 //! What an expression can see.
 
 use std::any::Any;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -37,6 +37,8 @@ impl Source {
     }
 }
 
+type OnDemand = LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>;
+
 #[derive(Clone, Default)]
 pub struct Scope {
     /// The typed arguments. `None` if they come from the audit log, which masked some that are needed.
@@ -45,6 +47,8 @@ pub struct Scope {
     given: OnceLock<Value>,
     /// Shared, so that a copy of the scope is cheap.
     values: Vec<(Source, Arc<Value>)>,
+    /// The latest for a source counts, unless `values` has one.
+    on_demand: Vec<(Source, Arc<OnDemand>)>,
     /// The same for a whole pass over the rules. `None` where the time of the call is not known.
     pub now: Option<Timestamp>,
     /// Masks the values that a message quotes. The words around them come from the spec, and are never masked.
@@ -67,9 +71,15 @@ impl Scope {
         self.given.get_or_init(|| self.arguments.as_ref().and_then(|it| it.encode(Form::Model)).unwrap_or_default())
     }
 
-    pub fn set(&mut self, source: Source, value: Value) {
+    pub fn set(&mut self, source: Source, value: impl Into<Arc<Value>>) {
         self.values.retain(|(known, _)| *known != source);
         self.values.push((source, value.into()));
+    }
+
+    /// For a value that takes work, and that few expressions read.
+    pub fn set_on_demand(&mut self, source: Source, make: impl FnOnce() -> Value + Send + 'static) {
+        self.take(source);
+        self.on_demand.push((source, Arc::new(LazyLock::new(Box::new(make)))));
     }
 
     pub fn take(&mut self, source: Source) -> Option<Value> {
@@ -84,8 +94,9 @@ impl Scope {
     }
 
     fn read(&self, source: Source) -> Term<'_> {
-        let found = self.values.iter().find(|(known, _)| *known == source);
-        Term::borrowed(found.map(|(_, value)| &**value).ok_or(Fault::Needs(source)))
+        let found = self.values.iter().find(|(known, _)| *known == source).map(|(_, value)| &**value);
+        let made = || self.on_demand.iter().rfind(|(known, _)| *known == source).map(|(_, value)| &***value);
+        Term::borrowed(found.or_else(made).ok_or(Fault::Needs(source)))
     }
 }
 

@@ -98,12 +98,13 @@ impl Purges {
 
 /// Finds the doubts about any of these targets, for [`distinct`].
 pub(super) fn about(targets: &[&str]) -> Statement {
-    let placeholders: Vec<_> = (2..).take(targets.len()).map(|number| format!("${number}")).collect();
-    let text = format!(
-        "SELECT {COLUMNS} FROM doubts JOIN audit ON id = write_id WHERE doubts.target IN ({}) AND kept_until > $1",
-        placeholders.join(", ")
-    );
-    sql(text).bind(now()).bind_all(targets)
+    // For `IN`, SQLite would build a temporary table.
+    let about = |number: usize| {
+        format!(
+            "SELECT {COLUMNS} FROM doubts JOIN audit ON id = write_id WHERE doubts.target = ${number} AND kept_until > $1"
+        )
+    };
+    sql(Vec::from_iter((2..).take(targets.len()).map(about)).join(" UNION ALL ")).bind(now()).bind_all(targets)
 }
 
 pub(super) fn purge() -> Statement {

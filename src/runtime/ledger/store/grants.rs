@@ -213,11 +213,16 @@ pub(super) fn change(
     ];
     let upsert = upsert.bind_all([refusals, blocked_until, expires]).bind_all(texts);
     let detail = json!({ "access": access.name(), "reason": reason }).to_string();
-    vec![
-        sql("DELETE FROM grants WHERE expires <= $1").bind(now()),
-        upsert.bind(old.map(Grant::version).unwrap_or_default()).must_change(),
-        Entry { event: "grant", status, actor, subject, approver: Some(approver), detail: &detail }.insertion(),
-    ]
+    let mut statements = vec![sql("DELETE FROM grants WHERE expires <= $1").bind(now())];
+    if old.is_some() {
+        // Otherwise the upsert would bring back a grant that has ended since it was read.
+        let is_there = sql("UPDATE grants SET expires = expires WHERE holder = $1 AND toolset = $2");
+        statements.push(is_there.bind_all([holder, &subject.tool]).must_change());
+    }
+    statements.push(upsert.bind(old.map(Grant::version).unwrap_or_default()).must_change());
+    statements
+        .push(Entry { event: "grant", status, actor, subject, approver: Some(approver), detail: &detail }.insertion());
+    statements
 }
 
 pub(super) async fn find(database: &Database, holder: &str, toolset: &str) -> Result<Option<Grant>> {

@@ -28,7 +28,7 @@ pub use self::database::LOG_TARGET;
 use self::database::{Commit, Database, sql};
 pub use self::location::Location;
 use super::quorum::Person;
-use crate::value::outcome::{Outcome, Status};
+use crate::value::outcome::{Outcome, RETRY_AFTER_SECONDS, Status};
 
 /// The size of the health probe, which is larger than all the pages that one write touches in tables and indexes.
 const PROBE_BYTES: usize = 128 * 1024;
@@ -225,7 +225,7 @@ impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
         tracing::error!("{error}");
         if let Error::Overloaded = error {
-            return Outcome::throttled(format!("The call was not made, because {error}."), 5);
+            return Outcome::throttled(format!("The call was not made, because {error}."), RETRY_AFTER_SECONDS);
         }
         let error = format!("Nothing was sent, because it could not be recorded: {error}.");
         Outcome::error(Status::Failed, error, "Ask a person to check the store (--store). Reads still work.")

@@ -7,31 +7,27 @@ use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderName, Method, StatusCode};
 use axum::response::Response;
 use futures::StreamExt;
 use http_body_util::BodyExt;
-use rmcp::model::{
-    CallToolRequestParams, ClientJsonRpcMessage, ClientNotification, ClientRequest, GetMeta, JsonRpcRequest,
-    ProtocolVersion, RequestMetaObject, ServerJsonRpcMessage, ServerResult,
-};
+use rmcp::model::{ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcRequest, ProtocolVersion};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::sync::Mutex;
-use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
 
 use super::{App, Known, Member, Options, user_agent};
-use crate::call::Origin;
 use crate::serve::mcp::cancellation::{Cancelled, OpenCalls};
-use crate::serve::mcp::{Handler, client_name, elicit, parse, to_bytes};
-use crate::serve::traces;
+use crate::serve::mcp::direct::DirectCall;
+use crate::serve::mcp::{Handler, elicit, parse, to_bytes};
 use crate::serve::web::{self, Refusal};
 use crate::value::json;
 
-const SESSION: &str = "mcp-session-id";
-const VERSION: &str = "mcp-protocol-version";
+static SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
+static VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+static METHOD: HeaderName = HeaderName::from_static("mcp-method");
+static NAME: HeaderName = HeaderName::from_static("mcp-name");
 /// Each answer in a session is kept this long, for a client whose stream broke and that comes back after 3 s.
 const RESUMABLE_FOR: Duration = Duration::from_secs(5);
 
@@ -47,12 +43,6 @@ struct Sessions {
     /// Locked from counting the sessions until the new one counts too.
     manager: Mutex<Arc<LocalSessionManager>>,
     limit: usize,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Era {
-    Old,
-    New,
 }
 
 impl Endpoint {
@@ -97,11 +87,11 @@ pub async fn handle(State(app): State<Arc<App>>, Known(member): Known, request: 
     let body = app.receive(body).await?;
     match parse::message(&body, app.max_request_bytes) {
         Ok(ClientJsonRpcMessage::Request(request)) => member.serve(head, request, body).await,
-        Ok(ClientJsonRpcMessage::Notification(message)) if !head.headers.contains_key(SESSION) => {
+        Ok(ClientJsonRpcMessage::Notification(message)) if !head.headers.contains_key(&SESSION) => {
             if let ClientNotification::CancelledNotification(cancellation) = &message.notification
                 && let Some(id) = &cancellation.params.request_id
             {
-                member.mcp.open_calls.cancel(&head, id);
+                member.mcp.open_calls.cancel(Some(&head), id);
             }
             Box::pin(member.pass_on(head, body)).await
         }
@@ -117,29 +107,19 @@ impl Member {
         mut message: JsonRpcRequest<ClientRequest>,
         body: Bytes,
     ) -> Result<Response, Refusal> {
-        // Notifications need a stream, which only rmcp's service gives.
-        let wants_progress = matches!(&message.request, ClientRequest::CallToolRequest(call)
-            if self.handler.progress_token(&call.params.name, message.request.get_meta()).is_some());
-        let era = era_of_plain_call(&head.headers, &message.request).filter(|_| !wants_progress);
-        match (era, &self.mcp.sessions) {
-            (Some(era), _) => {
-                let meta = std::mem::take(message.request.get_meta_mut());
-                let ClientRequest::CallToolRequest(call) = message.request else { unreachable!("it is a call") };
+        let version = version_of_plain_call(&head.headers, &message.request);
+        match (version.and_then(|it| DirectCall::take(&self.handler, &mut message, it)), &self.mcp.sessions) {
+            (Some(call), _) => {
                 // When the connection drops, so does this future.
-                let open = self.mcp.open_calls.open(&head, &message.id);
-                let span = traces::of_call(&self.handler.server, &call.params.name, Some(&head.headers), Some(&meta));
-                traces::note_request(&span, &message.id, head.headers.get(VERSION).and_then(|it| it.to_str().ok()));
-                let call = self.call(&head.headers, call.params, &meta, era, &open.cancelled);
-                let answer = match call.instrument(span).await {
-                    Ok(result) => ServerJsonRpcMessage::response(result, message.id),
-                    Err(error) => ServerJsonRpcMessage::error(error, Some(message.id)),
-                };
+                let (open, headers) = (self.mcp.open_calls.open(Some(&head), &call.id), &head.headers);
+                let answer = call.answer(&self.handler, Some(headers), || user_agent(headers), &open.cancelled).await;
                 Ok(self.send(web::json(StatusCode::OK, to_bytes(&answer))).await)
             }
             (None, Some(sessions)) if wants_questions(&message.request) => Box::pin(sessions.open(head, body)).await,
             // As we understood it, since rmcp's own reading of a call is stricter.
             _ if matches!(message.request, ClientRequest::CallToolRequest(_)) => {
-                let open = (!head.headers.contains_key(SESSION)).then(|| self.mcp.open_calls.open(&head, &message.id));
+                let open =
+                    (!head.headers.contains_key(&SESSION)).then(|| self.mcp.open_calls.open(Some(&head), &message.id));
                 if let Some(open) = &open {
                     head.extensions.insert(Cancelled(open.cancelled.clone()));
                 }
@@ -150,32 +130,8 @@ impl Member {
         }
     }
 
-    /// rmcp would build a whole service, with its tasks and channels, for this one call. That costs more than the call.
-    async fn call(
-        &self,
-        headers: &HeaderMap,
-        mut request: CallToolRequestParams,
-        meta: &RequestMetaObject,
-        era: Era,
-        cancelled: &CancellationToken,
-    ) -> Result<ServerResult, rmcp::ErrorData> {
-        let arguments = request.arguments.take();
-        let origin = || {
-            let channel = elicit::channel(&self.handler, meta.client_capabilities(), || {
-                (era == Era::New).then(|| elicit::round_trip(&request))
-            });
-            Origin::new(meta.client_info().map_or_else(|| user_agent(headers), client_name), channel, cancelled.clone())
-        };
-        let mut result = ServerResult::from(self.handler.answer(&request.name, arguments, &origin).await?);
-        match era {
-            Era::Old => result.strip_result_type_for_legacy_peer(),
-            Era::New => result.fill_missing_result_type(),
-        }
-        Ok(result)
-    }
-
     async fn pass_on(&self, mut head: Parts, body: Bytes) -> Result<Response, Refusal> {
-        let is_in_session = head.headers.contains_key(SESSION);
+        let is_in_session = head.headers.contains_key(&SESSION);
         let hung_up = self.handler.server.pipeline.stopping.child_token();
         head.extensions.insert(is_in_session.then(|| hung_up.clone()));
         let (request, listening) = (Request::from_parts(head, Body::from(body)), hung_up.drop_guard());
@@ -197,7 +153,7 @@ impl Sessions {
             return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, error));
         }
         // Some clients start anew with the id that they were just told is gone.
-        head.headers.remove(SESSION);
+        head.headers.remove(&SESSION);
         Ok(self.service.handle(Request::from_parts(head, Body::from(body))).await.map(Body::new))
     }
 }
@@ -217,28 +173,22 @@ fn wants_questions(request: &ClientRequest) -> bool {
 }
 
 /// For a call outside a session whose headers are plainly in order. Whatever is in doubt is left to rmcp.
-fn era_of_plain_call(headers: &HeaderMap, request: &ClientRequest) -> Option<Era> {
+fn version_of_plain_call(headers: &HeaderMap, request: &ClientRequest) -> Option<&'static ProtocolVersion> {
     let ClientRequest::CallToolRequest(call) = request else { return None };
-    let only = |name: &str| {
+    let only = |name: &HeaderName| {
         let mut values = headers.get_all(name).iter();
         values.next().filter(|_| values.next().is_none())?.to_str().ok()
     };
-    let accepted = only(ACCEPT.as_str())?;
-    let is_plain = !headers.contains_key(SESSION)
-        && accepted.contains("application/json")
-        && accepted.contains("text/event-stream")
-        && only(CONTENT_TYPE.as_str())?.split(';').next() == Some("application/json");
-    let version = match headers.contains_key(VERSION) {
-        true => {
-            only(VERSION).and_then(|given| ProtocolVersion::KNOWN_VERSIONS.iter().find(|it| it.as_str() == given))?
-        }
-        false => &ProtocolVersion::V_2025_03_26,
+    let accepts = |wanted| only(&ACCEPT).is_some_and(|all| all.split([',', ';']).any(|it| it.trim_ascii() == wanted));
+    let is_plain = !headers.contains_key(&SESSION)
+        && accepts("application/json")
+        && accepts("text/event-stream")
+        && only(&CONTENT_TYPE)?.split(';').next() == Some("application/json");
+    let version = match only(&VERSION) {
+        Some(given) => ProtocolVersion::KNOWN_VERSIONS.iter().find(|it| it.as_str() == given)?,
+        None if headers.contains_key(&VERSION) => return None,
+        None => &ProtocolVersion::V_2025_03_26,
     };
-    let meta = request.get_meta();
-    if version.has_initialize() {
-        return (is_plain && meta.protocol_version().is_none()).then_some(Era::Old);
-    }
-    let is_complete = meta.protocol_version()? == *version && meta.client_capabilities().is_some();
-    (is_plain && is_complete && only("mcp-method")? == "tools/call" && only("mcp-name")? == call.params.name)
-        .then_some(Era::New)
+    let is_named = || only(&METHOD) == Some("tools/call") && only(&NAME) == Some(&call.params.name);
+    (is_plain && (version.has_initialize() || is_named())).then_some(version)
 }

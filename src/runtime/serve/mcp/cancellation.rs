@@ -1,4 +1,4 @@
-//! `notifications/cancelled` without a session. It arrives in a separate HTTP request, so rmcp cannot find the call.
+//! `notifications/cancelled` for the calls that rmcp cannot find: those that pass it by, and those outside a session.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -12,7 +12,7 @@ use rmcp::model::RequestId;
 use rmcp::service::RequestContext;
 use tokio_util::sync::CancellationToken;
 
-/// The calls of one key that are under way outside a session.
+/// The calls of one key, or of one client over stdio, that are under way.
 #[derive(Default)]
 pub struct OpenCalls {
     calls: Mutex<HashMap<u64, (CallName, CancellationToken)>>,
@@ -38,15 +38,15 @@ pub struct OpenCall {
 pub struct Cancelled(pub CancellationToken);
 
 impl OpenCalls {
-    pub fn open(self: &Arc<Self>, head: &Parts, id: &RequestId) -> OpenCall {
+    pub fn open(self: &Arc<Self>, head: Option<&Parts>, id: &RequestId) -> OpenCall {
         let (number, cancelled) = (self.next_number.fetch_add(1, Relaxed), CancellationToken::new());
         self.calls.lock().unwrap().insert(number, (CallName::new(head, id), cancelled.clone()));
         OpenCall { among: self.clone(), number, cancelled }
     }
 
     /// Cancels every call that matches: a call cancelled by mistake can be repeated, but a write sent by mistake may be
-    /// final. Each call still gets a result, which says that nothing was sent or how the write ended.
-    pub fn cancel(&self, head: &Parts, id: &RequestId) {
+    /// final. Over HTTP each call still gets a result, which says that nothing was sent or how the write ended.
+    pub fn cancel(&self, head: Option<&Parts>, id: &RequestId) {
         let meant = CallName::new(head, id);
         for (_, cancelled) in self.calls.lock().unwrap().values().filter(|(name, _)| *name == meant) {
             cancelled.cancel();
@@ -55,8 +55,8 @@ impl OpenCalls {
 }
 
 impl CallName {
-    fn new(head: &Parts, id: &RequestId) -> Self {
-        Self { id: id.clone(), user_agent: head.headers.get(USER_AGENT).cloned() }
+    fn new(head: Option<&Parts>, id: &RequestId) -> Self {
+        Self { id: id.clone(), user_agent: head.and_then(|head| head.headers.get(USER_AGENT).cloned()) }
     }
 }
 
@@ -67,7 +67,7 @@ impl Drop for OpenCall {
     }
 }
 
-/// The token that fires when this call is cancelled. Over stdio and in a session, it is rmcp's own.
+/// The token that fires when this call is cancelled. Otherwise it is rmcp's own.
 pub fn of(context: &RequestContext<RoleServer>) -> CancellationToken {
     let ours = context.extensions.get::<Parts>().and_then(|head| head.extensions.get::<Cancelled>());
     ours.map_or(&context.ct, |Cancelled(token)| token).clone()

@@ -12,8 +12,9 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::parse;
-use crate::serve::server::Server;
+use super::shortcut::Shortcut;
+use super::{Handler, parse};
+use crate::call::Pipeline;
 
 const BUFFER_BYTES: usize = 16 * 1024;
 /// Of a line that is too long, this much of each end is kept.
@@ -29,10 +30,24 @@ pub struct Lines {
     line: Vec<u8>,
     is_too_long: bool,
     limit: usize,
-    output: mpsc::UnboundedSender<Vec<u8>>,
-    unwritten: Arc<AtomicUsize>,
-    server: Arc<Server>,
+    output: Output,
+    shortcut: Shortcut,
     hung_up: CancellationToken,
+}
+
+#[derive(Clone)]
+struct Output {
+    lines: mpsc::UnboundedSender<Vec<u8>>,
+    unwritten: Arc<AtomicUsize>,
+}
+
+impl Output {
+    fn queue(&self, message: &ServerJsonRpcMessage) -> io::Result<()> {
+        let mut line = super::to_bytes(message);
+        line.push(b'\n');
+        self.unwritten.fetch_add(line.len(), Relaxed);
+        self.lines.send(line).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
 }
 
 impl Lines {
@@ -41,22 +56,15 @@ impl Lines {
         input: Box<dyn AsyncRead + Send + Unpin>,
         output: Box<dyn AsyncWrite + Send + Unpin>,
         limit: usize,
-        server: Arc<Server>,
+        handler: Handler,
         hung_up: CancellationToken,
     ) -> (Self, impl Future<Output = ()>) {
         let ((sender, receiver), unwritten) = (mpsc::unbounded_channel(), Arc::new(AtomicUsize::new(0)));
-        let writer = tokio::spawn(write_all(receiver, output, unwritten.clone()));
+        let writer = tokio::spawn(write_all(receiver, output, unwritten.clone(), handler.server.pipeline.clone()));
         let input = BufReader::with_capacity(BUFFER_BYTES, input);
-        let lines =
-            Self { input, line: Vec::new(), is_too_long: false, limit, output: sender, unwritten, server, hung_up };
+        let (output, shortcut) = (Output { lines: sender, unwritten }, Shortcut::new(handler));
+        let lines = Self { input, line: Vec::new(), is_too_long: false, limit, output, shortcut, hung_up };
         (lines, async { _ = tokio::time::timeout(LINGER, writer).await })
-    }
-
-    fn queue(&self, message: &ServerJsonRpcMessage) -> io::Result<()> {
-        let mut line = super::to_bytes(message);
-        line.push(b'\n');
-        self.unwritten.fetch_add(line.len(), Relaxed);
-        self.output.send(line).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
     /// False at the end of input.
@@ -78,10 +86,10 @@ impl Lines {
 
     async fn next_message(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
-            while self.unwritten.load(Relaxed) > MAX_UNWRITTEN_BYTES && !self.output.is_closed() {
+            while self.output.unwritten.load(Relaxed) > MAX_UNWRITTEN_BYTES && !self.output.lines.is_closed() {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
-            if self.output.is_closed() || !self.read_line().await {
+            if self.output.lines.is_closed() || !self.read_line().await {
                 return None;
             }
             let parsed = match std::mem::take(&mut self.is_too_long) {
@@ -91,8 +99,13 @@ impl Lines {
             self.line.clear();
             self.line.shrink_to(BUFFER_BYTES);
             match parsed {
-                Some(Ok(message)) => return Some(message),
-                Some(Err(answer)) => self.queue(&answer).ok()?,
+                Some(Ok(mut message)) => {
+                    let output = self.output.clone();
+                    if !self.shortcut.take(&mut message, move |answer| drop(output.queue(answer))) {
+                        return Some(message);
+                    }
+                }
+                Some(Err(answer)) => self.output.queue(&answer).ok()?,
                 None => {}
             }
         }
@@ -103,12 +116,13 @@ impl Transport<RoleServer> for Lines {
     type Error = io::Error;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        std::future::ready(self.queue(&message))
+        self.shortcut.note(&message);
+        std::future::ready(self.output.queue(&message))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         if !self.hung_up.is_cancelled() {
-            let stopping = self.server.pipeline.stopping.clone();
+            let stopping = self.shortcut.handler.server.pipeline.stopping.clone();
             if let Some(message) = stopping.run_until_cancelled(self.next_message()).await.flatten() {
                 return Some(message);
             }
@@ -117,7 +131,7 @@ impl Transport<RoleServer> for Lines {
             self.hung_up.cancel();
         }
         // rmcp would wait only five seconds for the calls under way.
-        self.server.pipeline.idle().await;
+        self.shortcut.handler.server.pipeline.idle().await;
         None
     }
 
@@ -130,8 +144,12 @@ async fn write_all(
     mut lines: mpsc::UnboundedReceiver<Vec<u8>>,
     mut output: Box<dyn AsyncWrite + Send + Unpin>,
     unwritten: Arc<AtomicUsize>,
+    pipeline: Arc<Pipeline>,
 ) -> io::Result<()> {
     while let Some(mut batch) = lines.recv().await {
+        if pipeline.throttle.is_busy() {
+            tokio::task::yield_now().await;
+        }
         while batch.len() < 4 * BUFFER_BYTES
             && let Ok(line) = lines.try_recv()
         {

@@ -1,11 +1,13 @@
 //! MCP, in both eras of the protocol.
 
 pub mod cancellation;
+pub mod direct;
 pub mod elicit;
 mod lines;
 mod long_integers;
 pub mod parse;
 mod progress;
+mod shortcut;
 mod stdio;
 
 use std::sync::Arc;
@@ -55,7 +57,7 @@ pub async fn serve(
         hung_up: Some(hung_up.clone()),
         metrics: None,
     };
-    let (transport, written) = Lines::new(input, output, max_request_bytes, server, hung_up);
+    let (transport, written) = Lines::new(input, output, max_request_bytes, handler.clone(), hung_up);
     match handler.serve(transport).await {
         Ok(service) => drop(service.waiting().await?),
         // Clients start a server just to see that it starts.

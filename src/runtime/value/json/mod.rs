@@ -4,6 +4,7 @@ mod walk;
 
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::Index;
 
 pub use self::walk::{each_item, each_member, has_more_values_than, range_in, string_length, text_at};
 
@@ -51,6 +52,15 @@ pub fn put(mut target: &mut Value, path: &[&str], value: Value) {
         target = &mut target[key];
     }
     *target = value;
+}
+
+/// A copy of `whole` with these parts replaced. `None` if there are none.
+pub fn with_parts(whole: &Value, parts: impl Iterator<Item = (impl Index, Value)>) -> Option<Value> {
+    let mut copy = None;
+    for (place, part) in parts {
+        copy.get_or_insert_with(|| whole.clone())[place] = part;
+    }
+    copy
 }
 
 /// Parses a file that a person wrote. The error starts with the line and column.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use toolspec_model::Decimal;
 
 use super::masks::json_in;
-use super::{Cause, Masks, Reading, Unknown, boolean_in, number_in};
+use super::{Cause, Masks, Unknown, boolean_in, number_in};
 use crate::value::canonical::canonical;
 
 /// No time zone is further from UTC.
@@ -109,7 +109,7 @@ fn compare_hidden(left: Side, right: Side, both_ways: bool) -> Likeness {
     // If JSON text is only partly masked, its other parts may still show a difference.
     let inside = |(value, mark): Side| match mark {
         Some(mark) if mark.cause == Cause::Masked => {
-            Some(Reading::new(json_in(mark.raw.as_str()?)?, None, Masks::new(&[])).known)
+            Some(super::of(json_in(mark.raw.as_str()?)?, None, Masks::new(&[])))
         }
         Some(_) => None,
         None => json_in(value.as_str()?),

@@ -8,25 +8,29 @@ mod alike;
 mod equal;
 mod masks;
 
+use std::sync::Arc;
+
 use serde_json::{Number, Value, json};
 use toolspec_model::Decimal;
 
 pub use self::alike::{Resemblance, is_moved_time, resemblance};
 pub use self::equal::{Likeness, equal, holds, holds_in_any_order, order};
 pub use self::masks::Masks;
-use super::json::Object;
+use super::json::with_parts;
 use super::shape::Shape;
 use super::text::excerpt;
 
 /// The only key of a mark. If a backend sends this key itself, the value merely counts as unknown.
 const MARK: &str = "\0unknown";
+/// What a message calls a value that is no field of anything.
+const WHOLE: &str = "the value";
 
 #[derive(Clone, Default)]
 pub struct Reading {
     /// The record as the backend sent it, for display and for sending back.
-    pub raw: Value,
-    /// The record with declared types and marks, for rules and comparisons.
-    pub known: Value,
+    pub raw: Arc<Value>,
+    /// The record with declared types and marks, for rules and comparisons. Most often it is `raw` itself.
+    pub known: Arc<Value>,
     /// The version that the backend gave it.
     pub etag: Option<String>,
 }
@@ -55,39 +59,50 @@ pub struct Unknown<'a> {
 
 impl Reading {
     pub fn new(raw: Value, shape: Option<&Shape>, masks: Masks) -> Self {
-        Self { known: known_form(&raw, shape.unwrap_or(&Shape::Json), "the value", masks), raw, etag: None }
+        let raw = Arc::new(raw);
+        let known = known_form(&raw, shape.unwrap_or(&Shape::Json), WHOLE, masks);
+        Self { known: known.map_or_else(|| raw.clone(), Arc::new), raw, etag: None }
     }
 }
 
-fn known_form(value: &Value, shape: &Shape, name: &str, masks: Masks) -> Value {
+/// The known form alone.
+pub fn of(value: Value, shape: Option<&Shape>, masks: Masks) -> Value {
+    known_form(&value, shape.unwrap_or(&Shape::Json), WHOLE, masks).unwrap_or(value)
+}
+
+/// `None` if that is the value as it is.
+fn known_form(value: &Value, shape: &Shape, name: &str, masks: Masks) -> Option<Value> {
     if let Some(cause) = value.as_str().and_then(|text| masks.cause_in(text)) {
-        return mark(cause, name, value.clone());
+        return Some(mark(cause, name, value.clone()));
     }
-    let misfit = || mark(Cause::Misfit, name, value.clone());
+    let misfit = || Some(mark(Cause::Misfit, name, value.clone()));
     match (shape, value) {
-        (_, Value::Null) => Value::Null,
-        (Shape::Integer | Shape::Number, _) => number_in(value).map_or_else(misfit, Value::Number),
-        (Shape::Boolean, _) => boolean_in(value).map_or_else(misfit, Value::Bool),
-        (Shape::String | Shape::Enum(_), Value::Number(_) | Value::Bool(_)) => value.to_string().into(),
+        (_, Value::Null) | (Shape::Integer | Shape::Number, Value::Number(_)) | (Shape::Boolean, Value::Bool(_)) => {
+            None
+        }
+        (Shape::Integer | Shape::Number, _) => number_in(value).map(Value::Number).or_else(misfit),
+        (Shape::Boolean, _) => boolean_in(value).map(Value::Bool).or_else(misfit),
+        (Shape::String | Shape::Enum(_), Value::Number(_) | Value::Bool(_)) => Some(value.to_string().into()),
         (Shape::String | Shape::Enum(_), Value::Array(_) | Value::Object(_)) => misfit(),
         (Shape::Array(_), Value::Object(fields)) if !fields.is_empty() => misfit(),
         (_, Value::Object(fields)) => {
-            let field = |(key, field): (&String, &Value)| match masks.is_garbled(key) {
-                true => (key.clone(), mark(Cause::Garbled, key, field.clone())),
-                false => (key.clone(), known_form(field, shape.of_field(key), key, masks)),
+            let known = |key: &str, field: &Value| match masks.is_garbled(key) {
+                true => Some(mark(Cause::Garbled, key, field.clone())),
+                false => known_form(field, shape.of_field(key), key, masks),
             };
-            fields.iter().map(field).collect::<Object>().into()
+            with_parts(value, fields.iter().filter_map(|(key, field)| Some((key, known(key, field)?))))
         }
         (Shape::Object(members), _) if members.iter().any(|member| !member.optional) => misfit(),
         // Some backends send `[]` for any empty value, even an object.
-        (_, Value::Array(items)) if items.is_empty() => value.clone(),
+        (_, Value::Array(items)) if items.is_empty() => None,
         (Shape::Object(_) | Shape::Map(_), _) if value != "" => misfit(),
         (_, Value::Array(items)) => {
             let shape = if let Shape::Array(item) = shape { item } else { &Shape::Json };
-            items.iter().map(|item| known_form(item, shape, name, masks)).collect()
+            let known = items.iter().map(|item| known_form(item, shape, name, masks));
+            with_parts(value, known.enumerate().filter_map(|(place, item)| Some((place, item?))))
         }
         (Shape::Array(_), _) if value != "" => misfit(),
-        _ => value.clone(),
+        _ => None,
     }
 }
 

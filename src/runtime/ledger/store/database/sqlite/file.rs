@@ -9,8 +9,6 @@ use crate::ledger::store::{Error, Result};
 pub struct Files {
     pub database: OpenFile,
     pub log: OpenFile,
-    /// SQLite holds no lock on the log, so a second descriptor is harmless.
-    log_handle: File,
 }
 
 pub struct OpenFile {
@@ -45,17 +43,12 @@ impl OpenFile {
 
 impl Files {
     pub fn of(path: &Path) -> Result<Self> {
-        let log = OpenFile::new(log_of(path)?)?;
-        Ok(Self {
-            log_handle: File::options().write(true).open(&log.path)?,
-            database: OpenFile::new(path.into())?,
-            log,
-        })
+        Ok(Self { log: OpenFile::new(log_of(path)?)?, database: OpenFile::new(path.into())? })
     }
 
-    /// Puts all commits so far on disk. `synchronous = FULL` would do so for each commit, and while it holds the lock.
-    pub fn sync(&self) -> Result<()> {
-        Ok(self.log_handle.sync_data()?)
+    /// SQLite holds no lock on the log, so a second descriptor is harmless.
+    pub fn open_log(&self) -> Result<File> {
+        Ok(File::options().write(true).open(&self.log.path)?)
     }
 }
 

@@ -1,6 +1,7 @@
 //! SQLite, on a thread of its own. The transactions that queue up during one commit share the next.
 
 mod file;
+mod syncer;
 mod writer;
 
 use std::path::Path;

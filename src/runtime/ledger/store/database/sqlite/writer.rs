@@ -10,6 +10,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::file::{self, Files};
+use super::syncer::Syncer;
 use super::{DIALECT, Job, Reply, Transaction};
 use crate::ledger::store::database::statement::Value;
 use crate::ledger::store::database::{Answer, Commit, MAX_PREPARED, NEW_ID, Row, Statement, sql};
@@ -21,21 +22,22 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 struct Writer<'a> {
     connection: &'a Connection,
     files: Files,
+    syncer: Syncer,
     prepared: HashMap<String, rusqlite::Statement<'a>>,
 }
 
 pub fn serve(path: &Path, opened: Reply<()>, queue: &Receiver<Job>) {
-    let (connection, files) = match open(path) {
-        Ok(both) => both,
+    let (connection, files, syncer) = match open(path) {
+        Ok(all) => all,
         Err(error) => return drop(opened.send(Err(error))),
     };
     let _ = opened.send(Ok(()));
-    let closing = Writer { connection: &connection, files, prepared: HashMap::new() }.serve(queue);
+    let closing = Writer { connection: &connection, files, syncer, prepared: HashMap::new() }.serve(queue);
     drop(connection);
     closing.into_iter().for_each(|reply| drop(reply.send(Ok(()))));
 }
 
-fn open(path: &Path) -> Result<(Connection, Files)> {
+fn open(path: &Path) -> Result<(Connection, Files, Syncer)> {
     file::create_private(path)?;
     file::refuse_emptied(path)?;
     let connection =
@@ -49,7 +51,9 @@ fn open(path: &Path) -> Result<(Connection, Files)> {
     // The first read makes the log's file.
     connection
         .execute_batch("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; SELECT count(*) FROM sqlite_schema")?;
-    Ok((connection, Files::of(path)?))
+    let files = Files::of(path)?;
+    let syncer = Syncer::start(files.open_log()?)?;
+    Ok((connection, files, syncer))
 }
 
 /// Unlike other statements, this one does not wait for a lock, so it is retried in case another process is starting at
@@ -108,14 +112,17 @@ impl Writer<'_> {
 
     /// One sync serves all that need it, and the others do not wait for it.
     fn deliver(&self, group: Vec<Transaction>, answers: Vec<Vec<Answer>>) {
-        let is_quick = |(it, _): &(Transaction, _)| matches!(it.commit, Commit::Quick | Commit::Owed);
-        let (quick, durable): (Vec<_>, Vec<_>) = group.into_iter().zip(answers).partition(is_quick);
-        for (transaction, answers) in quick {
-            let _ = transaction.reply.send(Ok(Some(answers)));
+        let (is_alone, mut durable) = (group.len() == 1, Vec::new());
+        for (Transaction { commit, reply, .. }, answers) in group.into_iter().zip(answers) {
+            match commit {
+                Commit::Quick | Commit::Owed => drop(reply.send(Ok(Some(answers)))),
+                Commit::Durable | Commit::Lengthy => durable.push((reply, answers)),
+            }
         }
-        let synced = if durable.is_empty() { Ok(()) } else { self.files.sync() };
-        for (transaction, answers) in durable {
-            let _ = transaction.reply.send(synced.clone().map(|()| Some(answers)));
+        match durable.is_empty() {
+            true => {}
+            false if is_alone => self.syncer.sync_now(durable),
+            false => self.syncer.sync_aside(durable),
         }
     }
 
