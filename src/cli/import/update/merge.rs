@@ -7,7 +7,7 @@ use serde_yaml::Value;
 use toolspec_build::yaml::Node;
 use toolspec_model::text::excerpt;
 
-use super::text::{self, CONFLICT, Edit, Entry, entries, value};
+use super::text::{self, Edit, Entry, entries, value};
 
 /// These keys of a tool make sense only together. Once a person has changed one, all are theirs.
 const TRUST: [&str; 8] = ["effect", "state", "expect", "undo", "merge", "watch", "unverifiable", "ifMatch"];
@@ -118,11 +118,7 @@ impl Merge {
             Some(now) => format!("by the document, `{key}` would now be {}", excerpt(&now, 300)),
             None => format!("the document no longer gives `{key}`"),
         };
-        let line = format!("{CONFLICT}{}", toolspec_model::text::printable(&news));
-        if !entry.lines_above().any(|above| above.trim() == line) {
-            let at = entry.lines.start;
-            self.edits.push((at..at, text::indented([line.as_str()].into_iter(), entry.indent)));
-        }
+        self.edits.extend(entry.mark_conflict(&news));
     }
 }
 

@@ -105,16 +105,8 @@ fn mark_faults(merged: &Source, errors: &[SpecError], document: &Imported) -> Re
     let faults = drift::find(merged, document)?.faults.into_iter().map(|fault| (fault.line, fault.cause));
     // A line of an error may be inside a text, where a comment would become part of it.
     let errors = errors.iter().map(|error| (1, format!("`toolspec check` finds an error: {}", error.message)));
-    let mut edits = Vec::new();
-    for (line, cause) in faults.chain(errors) {
-        let (at, comment) = (starts[line - 1], format!("{CONFLICT}{}", printable(&cause)));
-        let above = text[..at].lines().rev().map(str::trim).take_while(|line| line.starts_with('#'));
-        if !above.chain(text[at..].lines().take_while(|line| line.starts_with('#'))).any(|line| line == comment) {
-            let indent = text[at..].len() - text[at..].trim_start_matches(' ').len();
-            edits.push((at..at, text::indented([comment.as_str()].into_iter(), indent)));
-        }
-    }
-    Ok(text::apply(text, edits))
+    let edits = faults.chain(errors).filter_map(|(line, cause)| text::mark_conflict(text, starts[line - 1], &cause));
+    Ok(text::apply(text, edits.collect()))
 }
 
 fn report(path: &Path, text: &str, log: &[(&str, String)], has_base: bool) -> Vec<String> {

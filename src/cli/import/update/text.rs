@@ -5,6 +5,7 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use serde_yaml::Value;
 use toolspec_build::yaml::{Content, Node};
+use toolspec_model::text::printable;
 
 use crate::import::render::NOTE;
 
@@ -77,9 +78,8 @@ impl<'a> Entry<'a> {
         self.opening().starts_with(['&', '*'])
     }
 
-    /// The comments right above it.
-    pub fn lines_above(&self) -> impl Iterator<Item = &'a str> {
-        self.text[self.top..self.lines.start].lines()
+    pub fn mark_conflict(&self, cause: &str) -> Option<Edit> {
+        mark_conflict(self.text, self.lines.start, cause)
     }
 
     /// The comments that a person has written above it or in it.
@@ -113,6 +113,18 @@ impl<'a> Entry<'a> {
         let is_set_apart = self.text[..self.top].ends_with("\n\n") && self.text[self.lines.end..].starts_with('\n');
         (self.top..self.lines.end + usize::from(is_set_apart), String::new())
     }
+}
+
+/// Puts a conflict above the line that starts at `at`. `None` if the comments around that place have it already.
+pub fn mark_conflict(text: &str, at: usize, cause: &str) -> Option<Edit> {
+    let comment = format!("{CONFLICT}{}", printable(cause));
+    let above = text[..at].lines().rev().map(str::trim).take_while(|line| line.starts_with('#'));
+    let below = text[at..].lines().take_while(|line| line.starts_with('#'));
+    if above.chain(below).any(|line| line == comment) {
+        return None;
+    }
+    let indent = text[at..].len() - text[at..].trim_start_matches(' ').len();
+    Some((at..at, indented([comment.as_str()].into_iter(), indent)))
 }
 
 pub fn entries(node: &Node) -> Option<&IndexMap<String, Node>> {
