@@ -4,8 +4,10 @@
 pub mod support;
 
 mod backend;
+mod changes;
 mod command;
 mod corpus;
+mod creations;
 mod dialects;
 mod drift;
 mod effects;

@@ -33,9 +33,27 @@ fn api(operations: &[&str]) -> Imported {
     import(&format!("paths:\n{paths}components: {{ schemas: {{ Thing: {{ properties: {{ {fields} }} }} }} }}"))
 }
 
-const GET: &str = "GET /things/{id}: $Thing";
-const LIST: &str = "GET /things: $Things";
-const DELETE: &str = "DELETE /things/{id}";
+pub fn reply(status: u16, about: &str, schema: &str) -> String {
+    let content = format!("content: {{ application/json: {{ schema: {{ {schema} }} }} }}");
+    format!("responses: {{ {status}: {{ description: {about}, {content} }} }}")
+}
+
+/// The first operation has these keys.
+#[track_caller]
+pub fn gets(operations: &[&str], wanted: &str) {
+    api(operations).holds("/tools/it", wanted);
+}
+
+#[track_caller]
+pub fn is_unverifiable(operations: &[&str]) {
+    let imported = api(operations);
+    imported.holds("/tools/it", "{ state: null, undo: null, effect: irreversible }");
+    assert_omits(imported.text, &["checker"]);
+}
+
+pub const GET: &str = "GET /things/{id}: $Thing";
+pub const LIST: &str = "GET /things: $Things";
+pub const DELETE: &str = "DELETE /things/{id}";
 
 #[test]
 fn the_usual_four_are_read_back_and_undone() {

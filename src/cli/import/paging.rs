@@ -50,10 +50,14 @@ fn rows(draft: &Draft, reply: &Schema, is_paged: bool) -> Option<String> {
     }
     let mut lists = fields(reply);
     let is_record = lists.iter().any(|(name, _)| is_one_of(name, "id name"));
+    let is_about_the_page =
+        |name: &str| is_one_of(name, "links count") || is_one_of(name, TOTALS) || is_one_of(name, WRAPPERS);
+    let (count, asides) = (lists.len(), lists.iter().filter(|(name, _)| is_about_the_page(name)).count());
     lists.retain(|(_, field)| field.kind() == Some(Kind::Array));
     let [(name, _)] = lists[..] else { return None };
+    let is_page = asides > 0 && asides + 1 == count && !is_about_the_page(name) && !draft.operation.path.ends_with('}');
     let is_collection = !draft.operation.path.ends_with('}') && squashed(draft.operation.noun()) == squashed(name);
-    (is_paged || !is_record && (is_collection || is_one_of(name, ROWS))).then(|| name.to_owned())
+    (is_paged || !is_record && (is_collection || is_page || is_one_of(name, ROWS))).then(|| name.to_owned())
 }
 
 fn paging<'a>(draft: &Draft<'a>, reply: &Schema<'a>, types: &Types<'a>) -> Option<Paging> {
@@ -82,7 +86,11 @@ fn paging<'a>(draft: &Draft<'a>, reply: &Schema<'a>, types: &Types<'a>) -> Optio
         Paging { page: name(page), first: (first == 0).then_some(0), ..Default::default() }
     } else {
         let first = || param("first", Kind::Integer).filter(|_| param("max", Kind::Integer).is_some());
-        Paging { offset: name(param(OFFSETS, Kind::Integer).or_else(first)?), ..Default::default() }
+        // A `start` may as well be a time, or count from one.
+        let is_offset =
+            |it: &&Param| words(it.details.description.as_deref().unwrap_or_default()).contains(&"offset".into());
+        let start = || param("start", Kind::Integer).filter(is_offset);
+        Paging { offset: name(param(OFFSETS, Kind::Integer).or_else(first).or_else(start)?), ..Default::default() }
     };
     let in_header = || header(TOTALS).map(|name| Location::Header { header: name.to_owned() });
     let total = path_in(reply, TOTALS, Kind::Integer).map(Location::Data).or_else(in_header);

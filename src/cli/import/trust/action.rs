@@ -19,7 +19,7 @@ const fn switch(on: &'static str, off: &'static str, is_on: &'static str, is_off
     Switch { verbs: [on, off], states: [is_on, is_off] }
 }
 
-const SWITCHES: [Switch; 15] = [
+const SWITCHES: [Switch; 25] = [
     switch("enable", "disable", "enabled active", "disabled"),
     switch("activate", "deactivate", "active activated enabled", "inactive deactivated"),
     switch("archive", "unarchive", "archived", ""),
@@ -33,6 +33,16 @@ const SWITCHES: [Switch; 15] = [
     switch("pin", "unpin", "pinned", ""),
     switch("mute", "unmute", "muted", ""),
     switch("hide", "unhide", "hidden", ""),
+    switch("protect", "unprotect", "protected", ""),
+    switch("star", "unstar", "starred", ""),
+    switch("favorite favourite", "unfavorite unfavourite", "favorite favourite favorited favourited", ""),
+    switch("trash", "untrash", "trashed", ""),
+    switch("resolve", "unresolve", "resolved", "unresolved"),
+    switch("acknowledge", "unacknowledge", "acknowledged", ""),
+    switch("dismiss", "undismiss", "dismissed", ""),
+    switch("reject", "", "rejected", ""),
+    switch("decline", "", "declined", ""),
+    switch("revoke", "", "revoked", ""),
     switch("cancel", "", "cancelled canceled", ""),
     switch("void", "", "void voided", ""),
 ];
@@ -40,7 +50,8 @@ const SWITCHES: [Switch; 15] = [
 impl<'a> Api<'_, 'a> {
     pub(super) fn action(&self, write: &Draft<'a>) -> Option<Trust> {
         let base = routes::base(write);
-        let (record, verb) = routes::parent(&base);
+        let (above, verb) = routes::parent(&base);
+        let record = above.trim_end_matches("/actions").trim_end_matches("/action");
         let verb = squashed(verb);
         let mut named =
             SWITCHES.iter().filter_map(|it| Some((it, it.verbs.iter().position(|all| is_among(&verb, all))?)));
@@ -54,7 +65,7 @@ impl<'a> Api<'_, 'a> {
             let others = [0, 1].into_iter().flat_map(|it| switch.verbs[it].split(' ').map(move |verb| (verb, it)));
             let mut opposites = others.filter(|(verb, _)| !verb.is_empty()).flat_map(|(verb, it)| {
                 self.routes
-                    .writes(&format!("{record}/{verb}"))
+                    .writes(&format!("{above}/{verb}"))
                     .filter(move |other| side(other, it) != side(write, named))
             });
             let undo = opposites.find_map(|other| self.undo_by(write, other, |_| None));

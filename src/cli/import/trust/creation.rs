@@ -3,51 +3,41 @@
 use toolspec_build::syntax::{Absent, Place, Undo};
 use toolspec_model::text::is_among;
 
+use super::address::Address;
 use super::fields::Match;
 use super::key::{self, Key};
 use super::routes::{self, Intent};
-use super::target::{Target, Value, wrapped};
-use super::{Api, Reason, Trust};
-use crate::import::document::text;
-use crate::import::names::{is_identifier, squashed, words};
+use super::target::{Target, Value, is_aside, wrapped};
+use super::{Api, Reason, Trust, wording};
+use crate::import::document::is_true;
+use crate::import::names::squashed;
 use crate::import::params::{Param, converted};
 use crate::import::schema::{Kind, Schema};
 use crate::import::tool::Draft;
 
-/// How the write tells which record it has made.
-struct Address {
-    value: Value,
-    /// Whether the caller chooses it, so that the place can be read beforehand too.
-    is_chosen: bool,
-    /// The same in the reply, where the backend may have respelt a chosen name.
-    answered: Option<Value>,
-    /// The chosen parameter, if it must become required.
-    demanded: Option<String>,
-    /// Whether the write might hand back a record that was there already, with nothing to show it.
-    may_be_old: bool,
-}
-
 impl<'d, 'a> Api<'d, 'a> {
     pub(super) fn creation(&self, write: &Draft<'a>) -> Result<Trust, Reason> {
         let base = routes::base(write);
-        if routes::is_item(&base) || self.comes_and_goes(&base) {
-            return self.creation_in_place(write, &base);
+        if !routes::is_item(&base) && !self.comes_and_goes(&base) {
+            return self.creation_below(write, &base);
         }
-        let item = routes::item_of(&base);
-        let list = self.list_at(&base);
+        // In `POST /flags/{project}`, the placeholder names a collection.
+        let is_collection = wording::says_create(write) && self.record_reads(&routes::item_of(&base)).next().is_some();
+        match self.creation_in_place(write, &base) {
+            Err(_) if is_collection => self.creation_below(write, &base),
+            found => found,
+        }
+    }
+
+    fn creation_below(&self, write: &Draft<'a>, base: &str) -> Result<Trust, Reason> {
+        let item = routes::item_of(base);
+        let list = self.list_at(base);
         let mut reads: Vec<_> = self.record_reads(&item).collect();
         if routes::intent(write) == Intent::Create {
-            reads.extend(self.record_reads(&base));
+            reads.extend(self.record_reads(base));
         }
-        // A comment is added under its issue, but may be read at another path.
-        if reads.is_empty() {
-            let made = self.record_in(write).name();
-            let is_in_reach = |read: &Draft| {
-                base.starts_with(&format!("{}/", routes::parent(routes::parent(&routes::base(read)).0).0))
-            };
-            let is_alike =
-                |read: &&&Draft<'a>| !made.is_empty() && self.record_in(read).name() == made && is_in_reach(read);
-            reads.extend(self.routes.reads_in(routes::parent(&base).1).iter().filter(is_alike));
+        if reads.is_empty() && !self.links_a_record(write, base) {
+            reads = self.reads_elsewhere(write, base);
         }
         let mut reason = if reads.is_empty() && list.is_none() { Reason::Action } else { Reason::NoAddress };
         let mut found = reads.iter().find_map(|read| self.by_new_address(write, read));
@@ -62,13 +52,12 @@ impl<'d, 'a> Api<'d, 'a> {
         }
         let mut trust = Trust { demanded: address.demanded, ..Trust::new(target.state.clone(), shown.expect()) };
         trust.state.absent = address.is_chosen.then_some(Absent::Ok);
-        let removal = self
-            .routes
-            .writes(&home)
-            .chain(self.routes.writes(&item))
-            .find(|other| routes::intent(other) == Intent::Delete);
+        // A deletion under the write's own path takes back no more than the write has done.
+        let removals = self.routes.writes(&item).chain(self.routes.writes(&home));
+        let removals = removals.filter(|other| routes::intent(other) == Intent::Delete);
+        let removal = removals.min_by_key(|other| is_true(&other.operation.node["deprecated"]));
         trust.undo = removal.filter(|_| !address.may_be_old).and_then(|removal| {
-            let noun = routes::parent(&base).1;
+            let noun = routes::parent(base).1;
             self.undo_by(write, removal, |wanted| {
                 let is_the_same = |key: &Key| target.key.as_ref().is_some_and(|own| own.path == key.path);
                 match key::of(&target.record, wanted, noun, self.types) {
@@ -79,6 +68,35 @@ impl<'d, 'a> Api<'d, 'a> {
             })
         });
         Ok(trust)
+    }
+
+    /// Whether it takes the id of an existing record, as `POST /posts/{id}/labels` may a `label_id`. Reading that label
+    /// would prove nothing, and deleting it would be no undo.
+    fn links_a_record(&self, write: &Draft<'a>, base: &str) -> bool {
+        let nouns = key::singulars(&squashed(routes::parent(base).1));
+        let given = || write.in_place(Place::Body).chain(write.in_place(Place::Query));
+        let names_one = |param: &Param| {
+            let name = squashed(&param.wire);
+            let mut ends = nouns.iter().filter_map(|noun| name.strip_prefix(noun.as_str()));
+            ends.any(|end| is_among(end, "id ids uuid guid gid key"))
+                || is_among(&name, "id ids uuid") && (param.is_required() || given().count() < 3)
+        };
+        given().any(names_one) || wording::mentions(write, "assign attach associate link existing")
+    }
+
+    /// A comment is added under its issue, but may be read at another path.
+    fn reads_elsewhere(&self, write: &Draft<'a>, base: &str) -> Vec<&'d Draft<'a>> {
+        let made = match self.list_at(base) {
+            Some(list) if write.reply.is_empty() && wording::says_create(write) => self.row_of(list).name(),
+            _ => self.record_in(write).name(),
+        };
+        let is_in_reach =
+            |read: &Draft| base.starts_with(&format!("{}/", routes::parent(routes::parent(&routes::base(read)).0).0));
+        let is_alike = |read: &&Draft<'a>| !made.is_empty() && self.record_in(read).name() == made && is_in_reach(read);
+        let noun = routes::parent(base).1;
+        // `POST /pipeline` makes one of `/pipelines`.
+        let plural = if wording::says_create(write) { self.routes.reads_in(&format!("{noun}s")) } else { &[] };
+        self.routes.reads_in(noun).iter().chain(plural).copied().filter(is_alike).collect()
     }
 
     /// For `POST /variables/{name}`, where another method changes what exists.
@@ -97,12 +115,20 @@ impl<'d, 'a> Api<'d, 'a> {
 
     /// Whether this is the place of one record, such as `/sites/{id}/config`, that is made, deleted and may be missing.
     pub(super) fn comes_and_goes(&self, base: &str) -> bool {
+        let is_singular = !base.ends_with('s');
         let shows_it = |read: &Draft<'a>| {
             let record = self.record_in(read);
             let (fields, shows) = (record.fields(), |it| Match::of(it, &record, self.types).is_most());
-            read.operation.declares("404")
-                && (fields.len() > 2 || fields.values().all(|field| field.kind() != Some(Kind::Array)))
-                && self.routes.writes(base).any(|it| routes::intent(it) == Intent::Post && shows(it))
+            let may_be_missing = read.operation.declares("404");
+            let makes_it = |it: &Draft| match routes::intent(it) {
+                Intent::Post if may_be_missing => true,
+                Intent::Post | Intent::Change => {
+                    is_singular && wording::says_create(it) && (may_be_missing || fields.contains_key("id"))
+                }
+                _ => false,
+            };
+            (fields.len() > 2 || fields.values().all(|field| field.kind() != Some(Kind::Array)))
+                && self.routes.writes(base).any(|it| makes_it(it) && shows(it))
         };
         !routes::is_item(base)
             && self.routes.reads(&routes::item_of(base)).next().is_none()
@@ -116,7 +142,7 @@ impl<'d, 'a> Api<'d, 'a> {
         let noun = routes::parent(if routes::is_item(&home) { routes::parent(&home).0 } else { &home }).1;
         let mut target = self.by_read(write, read, |wanted| {
             let key = [read, write].into_iter().find_map(|it| key::of(&self.record_in(it), wanted, noun, self.types));
-            let address = self.address(write, key.as_ref(), Some(wanted), read.operation.declares("404"))?;
+            let address = self.address(write, key.as_ref(), Some(wanted), read)?;
             let after = address.answered.as_ref().filter(|_| address.is_chosen);
             let after = after.and_then(|(value, kind)| converted(value, *kind, wanted.kind(self.types)));
             let value = address.value.clone();
@@ -136,97 +162,38 @@ impl<'d, 'a> Api<'d, 'a> {
         item: &str,
     ) -> Result<(Target<'a>, Address, String), Reason> {
         let (row, noun) = (self.row_of(list), routes::parent(routes::parent(item).0).1);
-        let named = self
-            .routes
-            .writes(item)
-            .find_map(|other| key::of(&row, other.in_place(Place::Path).last()?, noun, self.types));
-        let key = named.or_else(|| id_of(&row)).ok_or(Reason::NoAddress)?;
-        let address = self.address(write, Some(&key), None, true).ok_or(Reason::NoAddress)?;
+        let named = self.routes.writes(item).find_map(|other| {
+            let param = other.in_place(Place::Path).last()?;
+            Some((key::of(&row, param, noun, self.types)?, param))
+        });
+        // In a list of memberships, a row's own `id` is not the `user_id` that the caller gives.
+        let is_certain = |(key, param): &&(Key, &Param)| {
+            let is_own_id = [noun, row.name()].iter().any(|owner| key::is_own_id(&param.wire, owner));
+            squashed(&key.path) != "id" || is_own_id
+        };
+        let wanted = named.as_ref().filter(is_certain).map(|(_, param)| *param);
+        let key = named.map(|(key, _)| key).or_else(|| key::id_of(&row, noun)).ok_or(Reason::NoAddress)?;
+        // Someone who is invited is not listed yet.
+        let wanted = wanted.filter(|_| !wording::mentions(write, "invite invites request"));
+        let address = self.address(write, Some(&key), wanted, list).ok_or(Reason::NoAddress)?;
         // A reply of another kind, such as a receipt, has an id of its own.
-        let reply = self.record_in(write).properties();
+        let mut reply = self.record_in(write).properties();
+        reply.retain(|name, _| !is_aside(name) || row.properties().contains_key(name));
         let shared = reply.keys().filter(|name| row.properties().contains_key(*name)).count();
+        let is_named = self.replies_with_bare_id(write);
         // A link between two records of one type may be answered with either.
         let owner = self.record_reads(routes::parent(routes::parent(item).0).0).next();
         let may_be_the_owner =
             owner.is_some_and(|it| !row.name().is_empty() && self.record_in(it).name() == row.name());
-        if !address.is_chosen && (shared * 2 <= reply.len() || may_be_the_owner) {
+        if !address.is_chosen && (shared * 2 <= reply.len() && !is_named || may_be_the_owner) {
             return Err(Reason::NoAddress);
         }
         Ok((self.by_list(write, list, key, address.value.clone())?, address, item.into()))
     }
 
-    /// `wanted` is the read's parameter. `can_read_first` says whether the read is known to tell of a missing record.
-    fn address(
-        &self,
-        write: &Draft<'a>,
-        key: Option<&Key>,
-        wanted: Option<&Param<'a>>,
-        can_read_first: bool,
-    ) -> Option<Address> {
-        let answered = key.and_then(|key| self.in_reply(write, key));
-        let names = [key.map(|key| squashed(&key.path)), wanted.map(|param| squashed(&param.wire))];
-        let mut params = write.in_place(Place::Body).chain(write.in_place(Place::Query));
-        let given = params.find(|param| names.contains(&Some(squashed(&param.wire))) && !param.details.secret);
-        // Many documents use one type for the body and the record, though the backend ignores an id in the body.
-        let given = given.filter(|param| squashed(&param.wire) != "id" || param.kind(self.types) == Some(Kind::String));
-        let has_location = write.operation.reply_header(self.types.document, "location").is_some()
-            || write.operation.declares("201") && write.operation.reply(self.types.document).is_none();
-        let in_location = (has_location && wanted.is_some_and(|it| it.place == Place::Path))
-            .then(|| ("lastSegment(replyHeaders.location)".into(), Some(Kind::String)));
-        let is_sure = |param: &Param| param.is_required() && !param.details.nullable;
-        let is_the_only_way =
-            |param: &Param| answered.is_none() && in_location.is_none() && !squashed(&param.wire).ends_with("id");
-        if let Some(chosen) =
-            given.filter(|it| is_sure(it) && (can_read_first || answered.is_none()) || is_the_only_way(it))
-        {
-            let (value, demanded) =
-                ((chosen.argument(), chosen.kind(self.types)), (!is_sure(chosen)).then(|| chosen.name.clone()));
-            return Some(Address { value, is_chosen: true, answered, demanded, may_be_old: false });
-        }
-        // Where the reply lacks it after all, the write is `unverified`.
-        let in_undescribed = wanted.filter(|it| it.place == Place::Path && squashed(&it.wire).ends_with("id"));
-        let in_undescribed = in_undescribed.filter(|_| self.has_undescribed_reply(write));
-        let value =
-            answered.or(in_location).or(in_undescribed.map(|_| ("string(reply.id)".into(), Some(Kind::String))))?;
-        let may_be_old = self.is_upsert(write)
-            || given.is_some_and(|it| !squashed(&it.wire).ends_with("id")) && !write.operation.declares("409");
-        Some(Address { value, is_chosen: false, answered: None, demanded: None, may_be_old })
-    }
-
-    /// Whether the document says that it may answer with a record that was there already.
-    fn is_upsert(&self, Draft { operation, .. }: &Draft<'a>) -> bool {
-        let says = |node: &serde_json::Value, list: &str| words(text(node)).iter().any(|word| is_among(word, list));
-        let is_old = |(status, reply): &(&str, &serde_json::Value)| {
-            *status == "200" && says(&reply["description"], "already existed existing exists updated found")
-        };
-        ["operationId", "summary"].iter().any(|key| says(&operation.node[key], "upsert save ensure"))
-            || operation.declares("201") && operation.successes(self.types.document).iter().any(is_old)
-    }
-
-    fn record_in(&self, draft: &Draft<'a>) -> Schema<'a> {
+    pub(super) fn record_in(&self, draft: &Draft<'a>) -> Schema<'a> {
         let reply = self.types.view(&draft.reply);
         wrapped(&reply).map_or(reply, |(_, record)| record)
-    }
-
-    fn in_reply(&self, write: &Draft<'a>, key: &Key) -> Option<Value> {
-        let find_in = |record: Schema<'a>| match key.path.split_once('.') {
-            Some((outer, name)) => {
-                let inner = key::field(record.fields().get(outer)?, &squashed(name))?;
-                Some(Key { path: format!("{outer}.{}", inner.path), ..inner })
-            }
-            None => key::field(&record, &squashed(&key.path)),
-        };
-        let reply = self.types.view(&write.reply);
-        // A reply may hold more than the new record, which is then named after its collection.
-        let is_named_so = |name: &str| {
-            is_identifier(name) && key::singulars(&squashed(write.operation.noun())).contains(&squashed(name))
-        };
-        let inner = wrapped(&reply).or_else(|| reply.fields().into_iter().find(|(name, _)| is_named_so(name)));
-        let (variable, found) = match find_in(reply) {
-            Some(found) => ("reply".into(), found),
-            None => inner.and_then(|(name, record)| Some((format!("reply.{name}"), find_in(record)?)))?,
-        };
-        Some((found.within(&variable), found.kind))
     }
 
     pub(super) fn undo_by(
@@ -237,8 +204,4 @@ impl<'d, 'a> Api<'d, 'a> {
     ) -> Option<Undo> {
         Some(Undo::Call { tool: other.operation.name.clone(), args: self.call(write, other, missing)? })
     }
-}
-
-fn id_of(row: &Schema) -> Option<Key> {
-    Some(Key { path: "id".into(), kind: Some(row.fields().get("id")?.scalar()?) })
 }

@@ -28,9 +28,7 @@ impl<'a> Api<'_, 'a> {
             None if !routes::is_item(&base) && self.list_at(&base).is_some() => return Err(Reason::Many),
             None => (self.target_at(write, &base)?, None),
         };
-        let is_address = |param: &Param| {
-            target.state.args.values().chain(&target.state.find).any(|value| value.0.contains(&param.argument()))
-        };
+        let is_address = |param: &Param| target.is_found_by(param);
         let names_one =
             routes::is_item(&base) || write.params.iter().any(|it| it.place != Place::Path && is_address(it));
         let addition = self.routes.writes(&base).find(|other| other.operation.method == "put");

@@ -2,14 +2,17 @@
 //! guards. A guess that could make an honest write a mismatch, or a lost one verified, is not made.
 
 mod action;
+mod address;
 mod creation;
 mod deletion;
 mod fields;
 mod key;
+mod list;
 mod routes;
 mod summary;
 mod target;
 mod update;
+mod wording;
 
 use std::collections::BTreeSet;
 
@@ -45,6 +48,8 @@ struct Trust {
     merges: bool,
     /// An optional parameter that says which record is meant, and so becomes required.
     demanded: Option<String>,
+    /// The fields that change as a whole with an argument that is compared with one part of them.
+    volatile: Vec<String>,
 }
 
 /// What is known of all the operations.
@@ -81,6 +86,7 @@ pub fn add<'a>(drafts: &mut [Draft<'a>], types: &mut Types<'a>) -> Vec<String> {
 
 pub fn remove(tool: &mut Tool, reason: Reason) {
     (tool.state, tool.expect, tool.watch, tool.if_match) = (None, None, Watch::All, false);
+    tool.volatile.clear();
     tool.unverifiable = (tool.effect != Effect::Read).then(|| reason.text().into());
 }
 
@@ -97,11 +103,19 @@ impl<'a> Api<'_, 'a> {
         }
         match routes::intent(write) {
             Intent::Delete => self.deletion(write),
-            Intent::Change => self.update(write),
+            Intent::Change => self.update(write).or_else(|reason| self.other_put(write).ok_or(reason)),
             Intent::Create => self.creation(write),
             Intent::Post => self.creation(write).or_else(|reason| self.update(write).map_err(|_| reason)),
             Intent::Other => Err(Reason::Action),
         }
+    }
+
+    /// A PUT on a collection may replace the list, or add one record to it.
+    fn other_put(&self, write: &Draft<'a>) -> Option<Trust> {
+        if write.operation.method != "put" || routes::is_item(&routes::base(write)) {
+            return None;
+        }
+        if wording::says_create(write) { self.creation(write).ok() } else { self.list_replacement(write) }
     }
 
     /// Whether the state is the record itself, read beforehand, with a version.
@@ -113,7 +127,7 @@ impl<'a> Api<'_, 'a> {
 
 impl Trust {
     fn new(state: State, expect: Expect) -> Self {
-        Self { state, expect, undo: None, merges: false, demanded: None }
+        Self { state, expect, undo: None, merges: false, demanded: None, volatile: Vec::new() }
     }
 
     fn is_deletion(&self) -> bool {
@@ -125,10 +139,11 @@ impl Trust {
         // Nobody says which other fields change as a side effect, so any may change, but not be erased.
         tool.watch = if self.is_deletion() { Watch::All } else { Watch::Erasure };
         tool.effect = if self.undo.is_some() { Effect::Compensable } else { Effect::Irreversible };
-        if self.state.args.values().any(|value| value.0.contains("(reply.")) {
+        if self.state.args.values().any(|value| value.0.contains("string(reply.id)")) {
             tool.returns.get_or_insert_with(|| Field::Name("json".into()));
         }
         (tool.state, tool.expect, tool.undo) = (Some(self.state), Some(self.expect), self.undo);
+        tool.volatile = self.volatile;
         tool.merge = self.merges.then_some(Merge::Params);
         if let Some(field) = self.demanded.and_then(|name| tool.params.get_mut(&name)) {
             *field = FieldDetails { optional: false, nullable: false, ..details_of(field) }.into();

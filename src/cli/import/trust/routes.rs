@@ -94,6 +94,11 @@ pub fn intent(write: &Draft) -> Intent {
     }
 }
 
+/// Whether its path has a word that says what is done.
+pub fn has_verb(draft: &Draft) -> bool {
+    !split(&draft.address).1.is_empty()
+}
+
 /// The address of the record or collection that an operation is about.
 pub fn base(draft: &Draft) -> String {
     split(&draft.address).0

@@ -16,6 +16,12 @@ use crate::import::tool::Draft;
 /// Parameters that pick another copy of a record.
 const SELECTORS: &str = "ref branch environment env locale lang language namespace tenant workspace region";
 
+const ASIDES: &str = "meta links included status success ok code message msg time usage errors warnings requestid \
+    action nextactions responsestatus";
+const PAYLOADS: &str = "data result item";
+const ABOUT_CALL: &str =
+    "status error messages warning info paging pagination duration trace operation resource service";
+
 pub type Arguments = IndexMap<String, Expression>;
 
 /// An expression, with the kind of its value.
@@ -26,6 +32,16 @@ pub struct Target<'a> {
     pub record: Schema<'a>,
     /// The field that says which record it is, if that is known.
     pub key: Option<Key>,
+}
+
+impl Target<'_> {
+    pub fn is_found_by(&self, param: &Param) -> bool {
+        let argument = param.argument();
+        // `args.name` is not in `args.name_or_id`.
+        let goes_on = |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+        let mut values = self.state.args.values().chain(&self.state.find);
+        values.any(|value| value.0.split(&argument).skip(1).any(|rest| !goes_on(rest)))
+    }
 }
 
 impl<'d, 'a> Api<'d, 'a> {
@@ -78,10 +94,9 @@ impl<'d, 'a> Api<'d, 'a> {
         missing: impl FnOnce(&Param<'a>) -> Option<Value>,
     ) -> Option<Target<'a>> {
         let args = self.call(write, read, missing)?;
-        let selects = |param: &Param| words(&param.wire).iter().any(|word| is_among(word, SELECTORS));
         let is_passed_on = |param: &Param| args.values().any(|value| value.0 == param.argument());
-        let may_differ = read.params.iter().any(|param| selects(param) && !args.contains_key(&param.name))
-            && write.params.iter().any(|param| selects(param) && !is_passed_on(param));
+        let may_differ = read.params.iter().any(|param| is_selector(param) && !args.contains_key(&param.name))
+            && write.params.iter().any(|param| is_selector(param) && !is_passed_on(param));
         let reply = self.types.view(&read.reply);
         // If the body is wrapped alike, the two are compared as they are.
         let is_in_body = |name: &str| {
@@ -131,7 +146,9 @@ impl<'d, 'a> Api<'d, 'a> {
         let read = self.routes.named(&state.tool);
         let record = match (&state.find, &state.at) {
             (Some(_), _) => self.row_of(read),
-            (_, Some(at)) => self.types.view(&read.reply).fields().shift_remove(at.as_str())?,
+            (_, Some(at)) => {
+                at.split('.').try_fold(self.types.view(&read.reply), |outer, name| outer.fields().shift_remove(name))?
+            }
             _ => self.types.view(&read.reply),
         };
         Some(Target { state: state.clone(), record, key: None })
@@ -181,9 +198,14 @@ impl<'d, 'a> Api<'d, 'a> {
         let default = text(self.types.view(&param.sources).get("default"));
         let has_default = !["", "all", "any"].contains(&default) || about.contains("default") && default.is_empty();
         let is_hiding = |word: &String| is_among(word, "deleted archived inactive disabled hidden expired");
-        has_default && is_among(&squashed(&param.wire), "state status all active type visibility filter scope since")
+        has_default
+            && is_among(&squashed(&param.wire), "state status all active type visibility filter scope since fromdate")
             || words(&param.wire).iter().any(is_hiding) && words(&param.wire).len() > 1
     }
+}
+
+pub fn is_selector(param: &Param) -> bool {
+    words(&param.wire).iter().any(|word| is_among(word, SELECTORS))
 }
 
 /// Whether a parameter may select the target, as a tenant or a version does. Parameters that shape the reply or belong
@@ -196,9 +218,15 @@ fn may_choose_target(param: &Param) -> bool {
 
 /// The record in a reply such as `{"user": {…}}`, with the name of that field.
 pub fn wrapped<'a>(reply: &Schema<'a>) -> Option<(&'a str, Schema<'a>)> {
-    const ASIDES: &str = "meta links included status success ok code message msg time usage errors warnings requestid \
-        action nextactions responsestatus";
     let mut fields = reply.fields();
-    fields.retain(|name, _| !is_among(&squashed(name), ASIDES));
+    // Beside a field with a name such as `data`, more names can be taken for those of an envelope.
+    let has_payload = fields.keys().any(|name| is_among(&squashed(name), PAYLOADS));
+    let is_about_the_call = |name: &str| has_payload && words(name).iter().any(|word| is_among(word, ABOUT_CALL));
+    fields.retain(|name, _| !is_aside(name) && !is_about_the_call(name));
     fields.pop().filter(|(name, inner)| fields.is_empty() && is_identifier(name) && !inner.properties().is_empty())
+}
+
+/// Whether a field of a reply tells of the call, and not of the record.
+pub fn is_aside(name: &str) -> bool {
+    is_among(&squashed(name), ASIDES)
 }
