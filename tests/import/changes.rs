@@ -142,3 +142,13 @@ fn the_id_that_finds_a_record_is_no_evidence_of_a_change() {
     gets(&[&write("size"), GET], "{ expect: alike }");
     is_unverifiable(&[&write("weight"), GET]);
 }
+
+#[test]
+fn the_records_that_a_reply_includes_are_not_its_rows() {
+    let asides = "included: { type: array }, links: { properties: { next: { type: string } } }";
+    let thing = "{ $ref: '#/components/schemas/Thing' }";
+    let one = read("/things/{id}", &format!("data: {thing}, {asides}"));
+    gets(&[&one], "{ rows: null, paging: null }");
+    gets(&["PATCH /things/{id}: $name", &one], "{ state: { at: data }, undo: restore }");
+    gets(&[&read("/things", &format!("data: {{ type: array, items: {thing} }}, {asides}"))], "{ rows: data }");
+}

@@ -49,6 +49,8 @@ fn rows(draft: &Draft, reply: &Schema, is_paged: bool) -> Option<String> {
         return Some(".".into());
     }
     let mut lists = fields(reply);
+    // In JSON:API, these are the records that the data refers to.
+    lists.retain(|(name, _)| *name != "included");
     let is_record = lists.iter().any(|(name, _)| is_one_of(name, "id name"));
     let is_about_the_page =
         |name: &str| is_one_of(name, "links count") || is_one_of(name, TOTALS) || is_one_of(name, WRAPPERS);
