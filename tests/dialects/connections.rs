@@ -100,6 +100,7 @@ fn a_compressed_reply_counts_only_if_it_is_whole() {
     let whole = packed("12345");
     for (body, data) in [
         ([packed("123"), packed("45")].concat(), json!(12345)),
+        ([&whole[..], b"\n\0\0"].concat(), json!(12345)),
         (whole[..whole.len() - 4].to_vec(), json!(null)),
         (b"12345".to_vec(), json!(null)),
     ] {

@@ -147,6 +147,7 @@ fn a_cancelled_call_gets_no_answer_and_sends_no_write() {
             let backend = Backend::sandbox();
             let server = Server::loan(&backend);
             let mut client = if has_forms { server.connect(era) } else { server.connect_without_elicitation(era) };
+            client.tools();
             let hold = Hold::new(&backend, Moment::BeforeCommit, |request| request.method == "GET");
             let call = client.begin(tool, arguments);
             hold.wait();
@@ -167,9 +168,23 @@ fn the_audit_log_names_the_client_however_it_introduced_itself() {
     let server = Server::loan(&backend);
     for era in Era::BOTH {
         for mut client in [server.connect(era), server.connect_without_elicitation(era)] {
+            client.tools();
             assert_eq!(client.call("set_product_status", json!({ "id": 0 }))["status"], "invalid");
         }
     }
     let names = Vec::from_iter(server.audit("refusal").iter().map(|row| row["client"].clone()));
     assert!(names.len() == 4 && names.iter().all(|name| *name == names[0] && name != ""), "{names:?}");
+}
+
+#[test]
+fn a_response_that_answers_nothing_does_not_end_the_server() {
+    let backend = Backend::sandbox();
+    for era in Era::BOTH {
+        let mut client = Server::loan(&backend).connect(era);
+        for _ in 0..3 {
+            assert_eq!(client.call("get_settings", json!({}))["status"], "ok");
+            client.send(json!({ "jsonrpc": "2.0", "id": 99, "result": {} }));
+        }
+        client.close().succeeded();
+    }
 }

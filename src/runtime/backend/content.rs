@@ -10,6 +10,7 @@ use crate::contract::backend::Envelope;
 use crate::value::json;
 use crate::value::text::one_line;
 
+pub const GZIP_START: [u8; 2] = [0x1f, 0x8b];
 const MAX_REPRINTED_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Copy)]
@@ -89,7 +90,7 @@ pub fn undecodable(body: &[u8], headers: &HeaderMap, mime: Option<&Mime>) -> Opt
     if mime.is_some_and(|mime| !is_text(mime)) {
         return None;
     }
-    if body.starts_with(&[0x1f, 0x8b]) {
+    if body.starts_with(&GZIP_START) {
         return Some("it is compressed with gzip, and does not say so".into());
     }
     let label = mime?.get_param(mime::CHARSET)?;

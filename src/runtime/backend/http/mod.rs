@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use axum::http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RANGE};
 use axum::http::{self, HeaderMap, HeaderValue, Method};
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body as _, Incoming};
 use url::Url;
@@ -16,6 +16,7 @@ use url::Url;
 use self::connect::Connector;
 use self::pool::{Error, Pool};
 use super::bulk::Reservation;
+use super::content::GZIP_START;
 use super::failure::{Failure, FailureKind};
 use super::reply::Response;
 use super::request::Body;
@@ -137,14 +138,16 @@ impl Download<'_> {
         Ok(body)
     }
 
+    /// A body may have several members, and padding after the last.
     async fn unpack(&mut self, packed: &[u8]) -> Result<Vec<u8>, Broken> {
-        let (mut decoder, mut body) = (MultiGzDecoder::new(packed), Vec::new());
+        let (mut decoder, mut body) = (GzDecoder::new(packed), Vec::new());
         loop {
             let step = (&mut decoder).take(UNPACKED_AT_ONCE).read_to_end(&mut body);
-            if step.map_err(|error| describe(Error::Broke(error.into()), self.url))? == 0 {
-                return Ok(body);
+            match (step.map_err(not_gzip)?, *decoder.get_ref()) {
+                (0, rest) if rest.starts_with(&GZIP_START) => decoder = GzDecoder::new(rest),
+                (0, _) => return Ok(body),
+                _ => self.allow(body.len()).await?,
             }
-            self.allow(body.len()).await?;
         }
     }
 
@@ -161,6 +164,11 @@ impl Download<'_> {
 
 fn lasting(kind: FailureKind, error: String, fix: &str, cause: String) -> Broken {
     Broken { failure: Failure::new(kind, error, fix), passing: false, cause }
+}
+
+fn not_gzip(error: std::io::Error) -> Broken {
+    let cause = format!("it says that it is compressed with gzip, but cannot be unpacked ({error})");
+    lasting(FailureKind::Unclear, format!("The reply cannot be read: {cause}."), "Tell the user.", cause)
 }
 
 fn no_room(error: String) -> Broken {

@@ -33,7 +33,7 @@ impl DirectCall {
     ) -> Option<Self> {
         let meta = message.request.get_meta();
         let is_in_order = match meta.protocol_version() {
-            None => version.has_initialize(),
+            None => version.has_initialize() && meta.client_capabilities().is_none(),
             Some(own) => own == *version && !own.has_initialize() && meta.client_capabilities().is_some(),
         };
         let ClientRequest::CallToolRequest(call) = &message.request else { return None };

@@ -14,23 +14,39 @@ use super::{Handler, client_name, elicit};
 pub struct Shortcut {
     pub handler: Arc<Handler>,
     open_calls: Arc<OpenCalls>,
-    /// These three are from the handshake. A client of the newer protocol makes none.
+    era: Era,
+    /// These two are from the handshake.
     client: Arc<str>,
     has_forms: bool,
-    version: Option<ProtocolVersion>,
+}
+
+/// rmcp settles it, by the first request that it serves.
+enum Era {
+    Unsettled,
+    Handshake(ProtocolVersion),
+    /// Each request states its own version.
+    NoHandshake,
 }
 
 impl Shortcut {
     pub fn new(handler: Handler) -> Self {
-        Self { handler: handler.into(), open_calls: Arc::default(), client: "".into(), has_forms: false, version: None }
+        Self {
+            handler: handler.into(),
+            open_calls: Arc::default(),
+            client: "".into(),
+            has_forms: false,
+            era: Era::Unsettled,
+        }
     }
 
     /// Sees what rmcp sends.
     pub fn note(&mut self, message: &ServerJsonRpcMessage) {
-        if let ServerJsonRpcMessage::Response(response) = message
-            && let ServerResult::InitializeResult(result) = &response.result
-        {
-            self.version = Some(result.protocol_version.clone());
+        if let (Era::Unsettled, ServerJsonRpcMessage::Response(response)) = (&self.era, message) {
+            self.era = match &response.result {
+                ServerResult::InitializeResult(result) => Era::Handshake(result.protocol_version.clone()),
+                ServerResult::ListToolsResult(_) | ServerResult::CallToolResult(_) => Era::NoHandshake,
+                _ => Era::Unsettled,
+            };
         }
     }
 
@@ -76,9 +92,15 @@ impl Shortcut {
         if self.has_forms && self.handler.server.catalog.open_read(tool, &self.handler.caller).is_none() {
             return None;
         }
-        let own =
-            || message.request.get_meta().protocol_version().filter(|it| ProtocolVersion::KNOWN_VERSIONS.contains(it));
-        let version = self.version.clone().or_else(own)?;
+        let version = match &self.era {
+            Era::Unsettled => return None,
+            Era::Handshake(version) => version.clone(),
+            Era::NoHandshake => message
+                .request
+                .get_meta()
+                .protocol_version()
+                .filter(|it| ProtocolVersion::KNOWN_VERSIONS.contains(it))?,
+        };
         DirectCall::take(&self.handler, message, &version)
     }
 }

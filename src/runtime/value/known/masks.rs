@@ -67,7 +67,7 @@ impl Masks {
         let has_word = |word: &&str| text.contains(word) || text.contains(&word.to_ascii_uppercase());
         self.is_mask(text)
             || text.contains("***") && text.lines().any(|line| hides_behind_stars(line, line == text))
-            || !text.is_ascii() && ["•••", "●●●", "＊＊＊"].iter().any(|run| text.contains(run))
+            || text.contains(['•', '●', '＊']) && ["•••", "●●●", "＊＊＊"].iter().any(|run| text.contains(run))
             || text.contains(['<', '[']) && WORDS[..PLAIN_WORDS].iter().any(has_word)
             || self.declared.iter().any(|mask| text.contains(mask))
     }

@@ -46,7 +46,9 @@ fn open(path: &Path) -> Result<(Connection, Files, Syncer)> {
     // Otherwise SQLite plans some statements again for each new value.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     // A write changes a few bytes on each of some twenty pages, and the log takes them whole. Only a new store heeds this.
-    connection.execute_batch("PRAGMA page_size = 1024; PRAGMA wal_autocheckpoint = 2000")?;
+    connection.execute_batch("PRAGMA page_size = 1024")?;
+    // Every write waits for a checkpoint, which syncs twice. But a longer log is slower to sync until it has its full size.
+    connection.execute_batch("PRAGMA wal_autocheckpoint = 6000")?;
     use_write_ahead_log(&connection)?;
     // The first read makes the log's file.
     connection
