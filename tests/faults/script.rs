@@ -23,8 +23,6 @@ pub struct Script {
     wire: Arc<Mutex<Wire>>,
     /// Two processes on one store, in the order of `Era::BOTH`.
     clients: [Client; 2],
-    /// The first lines of the questions that stand meanwhile. The server asks one again by itself once its record moves.
-    standing: Vec<String>,
 }
 
 /// A call that the server is working on.
@@ -46,7 +44,7 @@ impl Script {
         let wire = Wire::install(&stage.backend, stage.world.clone(), Journal::new(seed));
         let server = stage.server.clone().env("TOOLSPEC_MAX_WRITES_PER_MINUTE", "0");
         let clients = Era::BOTH.map(|era| server.connect(era));
-        Self { random: Rng::with_seed(seed), serial: 0, stage, wire, clients, standing: Vec::new() }
+        Self { random: Rng::with_seed(seed), serial: 0, stage, wire, clients }
     }
 
     /// Goes on until that many writes have reached the backend, or it is plain that they never will.
@@ -107,18 +105,18 @@ impl Script {
 
     /// Several questions are open at once, in one process or both, and are answered in any order.
     fn standing_questions(&mut self, record: Record) {
-        let mut open = Vec::new();
+        let mut open: Vec<Waiting> = Vec::new();
         for _ in 0..self.random.usize(2..=3) {
             let (write, fault) = self.faulty_write(record);
-            let process = self.random.usize(..2);
+            // A legacy question does not name its call, and the server asks it again by itself once its record moves. With
+            // two of them open, an answer could be credited to the wrong call.
+            let has_legacy = open.iter().any(|waiting| Era::BOTH[waiting.process] == Era::Legacy);
+            let process = self.random.usize(usize::from(has_legacy)..2);
             let running = self.begin(process, write, fault);
             open.extend(self.wait(running));
         }
         self.random.shuffle(&mut open);
-        let first_line = |waiting: &Waiting| waiting.question.message.lines().next().unwrap().to_owned();
-        let lines = Vec::from_iter(open.iter().map(first_line));
-        for (place, waiting) in open.into_iter().enumerate() {
-            self.standing = lines[place..].iter().filter(|line| **line != lines[place]).cloned().collect();
+        for waiting in open {
             self.see_through(waiting);
         }
     }
@@ -198,7 +196,7 @@ impl Script {
 
     /// Gives the next question, or judges the result.
     fn wait(&mut self, Running { index, process, call }: Running) -> Option<Waiting> {
-        let step = self.clients[process].wait_past(&call, &self.standing);
+        let step = self.clients[process].wait(&call);
         let mut wire = self.wire();
         match step {
             Step::Asked(question) => {

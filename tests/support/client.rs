@@ -167,17 +167,8 @@ impl Client {
 
     #[track_caller]
     pub fn wait(&mut self, call: &Call) -> Step {
-        self.wait_past(call, &[])
-    }
-
-    /// A legacy question does not say which call it is for. One whose first line is among `others` is left for later.
-    #[track_caller]
-    pub fn wait_past(&mut self, call: &Call, others: &[String]) -> Step {
-        let is_its_question = |message: &Value| {
-            let first = message["params"]["message"].as_str().and_then(|text| text.lines().next());
-            message["method"] == "elicitation/create" && others.iter().all(|other| Some(&**other) != first)
-        };
-        let message = self.receive(|message| is_response(message, call.id) || is_its_question(message));
+        let message =
+            self.receive(|message| is_response(message, call.id) || message["method"] == "elicitation/create");
         let question = |params: &Value, key, request_state| {
             let (message, schema) = (params["message"].as_str().unwrap().into(), params["requestedSchema"].clone());
             Step::Asked(Box::new(Question { message, schema, call: call.clone(), key, request_state }))
