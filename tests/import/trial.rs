@@ -132,7 +132,8 @@ impl Trial {
     /// warned that it may not be.
     fn undo(&mut self, client: &mut Client, tool: &str, written: &Value) {
         let reads = self.proxy.requests().into_iter().rev().take_while(|request| !request.is_write());
-        let read_back = reads.last().unwrap();
+        let mut read_back = reads.last().unwrap();
+        read_back.headers.remove("accept-encoding");
         let changed = forward(&self.upstream, &read_back);
         let result = call(client, written["undo"]["tool"].as_str().unwrap(), &written["undo"]["arguments"]);
         let now = forward(&self.upstream, &read_back);
@@ -168,7 +169,7 @@ fn forward(upstream: &str, request: &Request) -> Reply {
         client.build().unwrap().request(request.method.parse().unwrap(), format!("{upstream}{}", request.target));
     RUNTIME.block_on(async {
         let response = forwarded.headers(request.headers.clone()).body(request.body.clone()).send().await.unwrap();
-        let kept = ["content-type", "link", "location", "etag"].into_iter();
+        let kept = ["content-type", "content-encoding", "link", "location", "etag"].into_iter();
         let headers =
             kept.filter_map(|name| Some((name, response.headers().get(name)?.to_str().unwrap().to_owned()))).collect();
         Reply { status: Some(response.status().as_u16()), headers, body: response.bytes().await.unwrap() }

@@ -55,11 +55,7 @@ pub fn checked_url(text: &str, source: &str, allow_http: bool) -> Result<Url> {
 
 /// Normalises a base URL, so that `localhost`, `127.0.0.1` and `[::1]` count as the same backend.
 pub fn canonical_base_url(backend: &str) -> String {
-    let (scheme, rest) = backend.split_once(':').unwrap_or_default();
-    match rest.strip_prefix("//localhost").or(rest.strip_prefix("//[::1]")) {
-        Some(rest) => format!("{scheme}://127.0.0.1{rest}"),
-        None => backend.into(),
-    }
+    backend.replacen("://localhost", "://127.0.0.1", 1).replacen("://[::1]", "://127.0.0.1", 1)
 }
 
 pub fn is_loopback(url: &Url) -> bool {

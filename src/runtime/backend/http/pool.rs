@@ -76,8 +76,8 @@ impl Pool {
 
     fn take(&self, origin: &str) -> Option<Connection> {
         let mut idle = self.idle.lock().unwrap();
-        let stale = idle.iter().take_while(|(it, since)| it.sender.is_closed() || since.elapsed() > MAX_IDLE).count();
-        idle.drain(..stale);
+        let now = Instant::now();
+        idle.retain(|(it, since)| !it.sender.is_closed() && now - *since < MAX_IDLE);
         let place = idle.iter().rposition(|(it, _)| it.origin == origin && it.sender.is_ready())?;
         Some(idle.remove(place).0)
     }

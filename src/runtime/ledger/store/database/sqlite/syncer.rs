@@ -2,9 +2,10 @@
 //! it holds the lock.
 
 use std::fs::File;
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 
 use super::Reply;
+use super::file::Files;
 use crate::ledger::store::database::Answer;
 use crate::ledger::store::{Error, Result};
 
@@ -12,14 +13,15 @@ use crate::ledger::store::{Error, Result};
 pub type Committed = (Reply<Option<Vec<Answer>>>, Vec<Answer>);
 
 pub struct Syncer {
-    log: Arc<File>,
+    log: File,
     queue: mpsc::Sender<Vec<Committed>>,
 }
 
 impl Syncer {
-    pub fn start(log: File) -> Result<Self> {
-        let (log, (queue, queued)) = (Arc::new(log), mpsc::channel::<Vec<Committed>>());
-        let own = log.clone();
+    pub fn start(files: &Files) -> Result<Self> {
+        // Linux reports a failed write once for each open file, so a shared one would tell only one of the threads.
+        let (log, own) = (files.open_log()?, files.open_log()?);
+        let (queue, queued) = mpsc::channel::<Vec<Committed>>();
         std::thread::Builder::new().name("sync".into()).spawn(move || {
             while let Ok(mut waiting) = queued.recv() {
                 waiting.extend(queued.try_iter().flatten());

@@ -54,7 +54,7 @@ fn open(path: &Path) -> Result<(Connection, Files, Syncer)> {
     connection
         .execute_batch("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; SELECT count(*) FROM sqlite_schema")?;
     let files = Files::of(path)?;
-    let syncer = Syncer::start(files.open_log()?)?;
+    let syncer = Syncer::start(&files)?;
     Ok((connection, files, syncer))
 }
 
