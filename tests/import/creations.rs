@@ -39,7 +39,29 @@ fn a_receipt_may_name_the_id_after_the_collection() {
         )
     };
     gets(&[&post("thingId"), GET], "{ state: { args: { id: reply.thingId } } }");
+    gets(&[&post("entity_id"), GET], "{ state: { args: { id: reply.entity_id } } }");
     is_unverifiable(&[&post("jobId"), GET]);
+    is_unverifiable(&[&post("orderId: { type: string }, itemId"), GET]);
+}
+
+#[test]
+fn an_id_that_is_a_uuid_or_any_text_is_text() {
+    let get = |other| {
+        let id = format!("{{ anyOf: [{{ type: string, format: uuid }}, {other}] }}");
+        format!("GET /things/{{id}}: $Thing, parameters: [{{ name: id, in: path, required: true, schema: {id} }}]")
+    };
+    gets(&["POST /things: $Thing", &get("{ type: string }")], "{ state: { args: { id: string(reply.id) } } }");
+    is_unverifiable(&["POST /things: $Thing", &get("{ type: boolean }")]);
+}
+
+#[test]
+fn a_reply_that_holds_nothing_but_records_is_a_list() {
+    let list = |beside| {
+        let rows = "all: { type: array, items: { $ref: '#/components/schemas/Thing' } }";
+        format!("GET /things: {}", reply(200, "Them", &format!("properties: {{ {rows}{beside} }}")))
+    };
+    gets(&["POST /things: $Thing", &list("")], "{ state: { find: row.id == reply.id } }");
+    is_unverifiable(&["POST /things: $Thing", &list(", title: { type: string }")]);
 }
 
 #[test]

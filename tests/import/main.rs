@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod actions;
 mod backend;
 mod changes;
 mod command;

@@ -59,6 +59,8 @@ fn rows(draft: &Draft, reply: &Schema, is_paged: bool) -> Option<String> {
     let [(name, _)] = lists[..] else { return None };
     let is_page = asides > 0 && asides + 1 == count && !is_about_the_page(name) && !draft.operation.path.ends_with('}');
     let is_collection = !draft.operation.path.ends_with('}') && squashed(draft.operation.noun()) == squashed(name);
+    let has_records = || lists[0].1.items().fields().keys().any(|name| is_one_of(name, "id"));
+    let is_collection = is_collection || count == 1 && !draft.operation.path.ends_with('}') && has_records();
     (is_paged || !is_record && (is_collection || is_page || is_one_of(name, ROWS))).then(|| name.to_owned())
 }
 

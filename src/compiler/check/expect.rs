@@ -33,6 +33,13 @@ pub fn check(
             }
             return (Expect::Gone, Vec::new());
         }
+        syntax::Expect::Word(ExpectWord::Replied) => {
+            if target.creates {
+                let hint = "write `same` or `alike`, or take `reply` out of `state`";
+                report.error(at.span, "`replied` needs the target as it was before the write", hint);
+            }
+            return (Expect::Replied, unchecked(site, target, &HashSet::new()));
+        }
         syntax::Expect::Word(ExpectWord::Same | ExpectWord::Alike) => (&none, true),
         syntax::Expect::Fields(listed) => (listed, false),
     };
@@ -83,13 +90,14 @@ pub fn check(
             report.error(at.key, "this expects nothing, so every write would pass as verified", hint);
         }
     }
+    (Expect::Fields(fields), unchecked(site, target, &covered))
+}
+
+fn unchecked(site: &Site, target: &Target, covered: &HashSet<String>) -> Vec<String> {
     let keys = target.keys();
     let is_data = |param: &&Field| param.place.is_body() || param.place == Place::Query;
-    let unchecked = site.params().filter(is_data).map(|param| param.name.clone());
-    (
-        Expect::Fields(fields),
-        unchecked.filter(|name| !covered.contains(name) && !keys.contains(&name.as_str())).collect(),
-    )
+    let names = site.params().filter(is_data).map(|param| param.name.clone());
+    names.filter(|name| !covered.contains(name) && !keys.contains(&name.as_str())).collect()
 }
 
 fn expectation(site: &Site, key: &str, expected: &Expected, at: &Node, target: &Target, scope: &Scope) -> Expectation {

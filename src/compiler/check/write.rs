@@ -343,6 +343,7 @@ fn undo(site: &Site, undo: &syntax::Undo, state: Option<&State>, scope: &Scope) 
             "the body is `whole`"
         }
         Expect::Gone => "the target is `gone`",
+        Expect::Replied => "`expect` ties no field to an argument",
         // If there are no fields at all, `expect` has already reported an error.
         Expect::Fields(fields) if !fields.is_empty() && !fields.iter().any(leads_back) => {
             "`expect` ties no field to an argument"

@@ -70,6 +70,7 @@ fn state(state: &State, writer: &Writer) -> TokenStream {
     settings.field("settle", (state.settle != SETTLE).then(|| duration(state.settle)));
     match &state.expect {
         Expect::Gone => settings.field("expect", Some(quote!(Expect::Gone))),
+        Expect::Replied => settings.field("expect", Some(quote!(Expect::Replied))),
         Expect::Fields(fields) => {
             let expectations = slice(fields.iter().map(|it| expectation(it, &writer)));
             settings.field("expect", Some(quote!(Expect::Fields(#expectations))));

@@ -365,6 +365,7 @@ pub struct State {
 
 pub enum Expect {
     Gone,
+    Replied,
     Fields(Vec<Expectation>),
 }
 

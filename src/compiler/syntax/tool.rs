@@ -224,6 +224,7 @@ pub enum ExpectWord {
     Same,
     Alike,
     Gone,
+    Replied,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

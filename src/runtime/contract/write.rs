@@ -81,7 +81,7 @@ pub struct State {
 }
 
 impl State {
-    /// Empty if the target is expected to be gone.
+    /// Empty under `gone` and `replied`.
     pub fn expectations(&self) -> &'static [Expectation] {
         if let Expect::Fields(expectations) = self.expect { expectations } else { &[] }
     }
@@ -109,6 +109,7 @@ impl State {
 
 pub enum Expect {
     Gone,
+    Replied,
     /// `same` is spelt out here, as one `Wanted::Argument` for each body parameter.
     Fields(&'static [Expectation]),
 }

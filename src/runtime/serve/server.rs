@@ -19,6 +19,8 @@ use crate::ledger::question::Question;
 use crate::value::outcome::{Outcome, RETRY_AFTER_SECONDS, Status};
 use crate::value::{json, text};
 
+pub(super) const CRASHED: &str = "The server failed while it made this call.";
+
 pub struct Server {
     pub pipeline: Arc<Pipeline>,
     pub catalog: Arc<Catalog>,
@@ -111,7 +113,7 @@ impl Server {
         let work = self.respond(weight, Box::pin(async move { catalog.dispatch(&call, &name, arguments).await }));
         // A task of its own, so that what was sent is read back and recorded even if the caller goes.
         pipeline.writes.spawn(work.in_current_span()).await.unwrap_or_else(|_| {
-            let crashed = Outcome::error(Status::Unknown, "The server failed while it made this call.", DO_NOT_REPEAT);
+            let crashed = Outcome::error(Status::Unknown, CRASHED, DO_NOT_REPEAT);
             Some(Response::of(crashed.into(), pipeline.config.budget))
         })
     }

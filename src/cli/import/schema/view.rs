@@ -101,9 +101,9 @@ impl<'a> Schema<'a> {
             let all = items(&part[keyword]);
             let variants: Vec<_> = all.iter().filter(|variant| !is_null(self.document.follow(variant))).collect();
             self.nullable |= variants.len() < all.len();
-            match variants[..] {
-                [] => {}
-                [only] => self.add(only, referred),
+            match (&variants[..], any_text(&variants)) {
+                ([], _) => {}
+                (&[only], _) | (_, Some(only)) => self.add(only, referred),
                 _ => {
                     self.refined |= !referred;
                     self.unions.push((keyword, variants));
@@ -394,6 +394,16 @@ impl<'a> Schema<'a> {
     pub fn samples(&self) -> impl Iterator<Item = &'a Value> {
         self.all("example").chain(self.all("examples").flat_map(items)).chain(self.all("default"))
     }
+}
+
+/// In a union such as that of a UUID and any text, the variant that makes the others needless.
+fn any_text<'a>(variants: &[&'a Value]) -> Option<&'a Value> {
+    let is_text = |variant: &Value| {
+        variant["type"] == "string"
+            && ["", "uuid", "uuid4"].contains(&text(&variant["format"]))
+            && members(variant).all(|(key, _)| is_among(key, "type format title description"))
+    };
+    variants.iter().copied().find(|it| it.get("format").is_none()).filter(|_| variants.iter().all(|it| is_text(it)))
 }
 
 fn kind_named(name: &Value) -> Option<Kind> {

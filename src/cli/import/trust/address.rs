@@ -15,6 +15,9 @@ use crate::import::tool::Draft;
 /// The fields in which a record has its own URL. A plain `url` is more often that of something else.
 const LINKS: &str = "self selfurl selflink selfuri href uri resourceuri";
 
+/// What a receipt may call the id of a new record of any kind.
+const NEW_IDS: [&str; 6] = ["itemid", "entityid", "recordid", "newid", "insertid", "insertedid"];
+
 pub struct Address {
     pub value: Value,
     /// Whether the caller chooses it, so that the place can be read beforehand too.
@@ -106,8 +109,10 @@ impl<'a> Api<'_, 'a> {
         }
         // A reply may repeat an id that the caller gave for something else, such as the parent.
         let is_new = |name: &String| name != "id" && write.params.iter().all(|param| squashed(&param.wire) != *name);
-        let mut names =
-            [squashed(&wanted.wire)].into_iter().chain(key::id_names(write.operation.noun())).filter(is_new);
+        let is_receipt = self.record_in(write).fields().keys().filter(|name| key::is_an_id(name)).count() == 1;
+        let of_any_kind = NEW_IDS.into_iter().filter(|_| is_receipt).map(String::from);
+        let own = [squashed(&wanted.wire)].into_iter().chain(key::id_names(write.operation.noun()));
+        let mut names = own.chain(of_any_kind).filter(is_new);
         names.find_map(|path| self.in_reply(write, &Key { path, kind: None }))
     }
 

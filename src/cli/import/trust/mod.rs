@@ -8,6 +8,7 @@ mod deletion;
 mod fields;
 mod key;
 mod list;
+mod replied;
 mod routes;
 mod summary;
 mod target;
@@ -101,13 +102,14 @@ impl<'a> Api<'_, 'a> {
         if let Some(trust) = self.action(write) {
             return Ok(trust);
         }
-        match routes::intent(write) {
+        let found = match routes::intent(write) {
             Intent::Delete => self.deletion(write),
             Intent::Change => self.update(write).or_else(|reason| self.other_put(write).ok_or(reason)),
             Intent::Create => self.creation(write),
             Intent::Post => self.creation(write).or_else(|reason| self.update(write).map_err(|_| reason)),
             Intent::Other => Err(Reason::Action),
-        }
+        };
+        found.or_else(|reason| self.by_reply(write).filter(|_| reason != Reason::Many).ok_or(reason))
     }
 
     /// A PUT on a collection may replace the list, or add one record to it.

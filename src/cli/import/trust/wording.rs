@@ -14,11 +14,15 @@ const CREATES: &str = "create insert";
 const CHANGES: &str = "update edit modify change rename set replace configure patch";
 
 pub fn says_create(write: &Draft) -> bool {
-    is_among(&verb(write), CREATES)
+    begins_with(write, CREATES)
 }
 
 pub fn says_change(write: &Draft) -> bool {
-    is_among(&verb(write), CHANGES)
+    begins_with(write, CHANGES)
+}
+
+pub fn begins_with(write: &Draft, verbs: &str) -> bool {
+    is_among(&verb(write), verbs)
 }
 
 /// Whether its id or its summary has one of these words.

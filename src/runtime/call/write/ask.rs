@@ -269,7 +269,7 @@ impl Write<'_> {
             let path = compare::path_of(field, shown);
             untouched.retain(|goal| !goal.covers(&path));
             let is_overwritten = match state.expect {
-                Expect::Gone => !state.volatile.contains(&&path[..]),
+                Expect::Gone | Expect::Replied => !state.volatile.contains(&&path[..]),
                 Expect::Fields(_) => goals.iter().any(|goal| goal.covers(&path)),
             };
             let is_not = |then: &Value| {

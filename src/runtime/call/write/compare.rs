@@ -45,7 +45,7 @@ pub struct Comparison {
     pub changed: Vec<Vec<String>>,
     /// The changed fields that the write asked to change.
     pub effects: Vec<Vec<String>>,
-    came_or_went: bool,
+    pub came_or_went: bool,
     pub mismatches: Vec<Mismatch>,
     pub has_unmet_goals: bool,
     /// Whether all that could be compared is as asked, and some of it was not so before.

@@ -75,7 +75,7 @@ pub(super) fn of_landing(state: &State, comparison: &Comparison, before: &Value,
     let earlier = match state.expect {
         _ if before.is_null() => Earlier::Absent,
         Expect::Gone => Earlier::Present,
-        Expect::Fields(_) => Earlier::Values(
+        Expect::Fields(_) | Expect::Replied => Earlier::Values(
             comparison.effects.iter().map(|path| (path.clone(), json::at(before, path).clone())).collect(),
         ),
     };

@@ -11,6 +11,7 @@ mod predict;
 mod preview;
 mod read_back;
 mod rehearse;
+mod replied;
 mod report;
 pub(super) mod restored;
 mod send;

@@ -5,7 +5,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::compare::{self, Asked, Comparison, Found};
+use super::replied;
 use crate::call::facts::{Facts, Gap};
+use crate::contract::Expect;
 use crate::contract::expression::Source;
 use crate::value::known::Reading;
 
@@ -79,6 +81,9 @@ pub async fn once(asked: &Asked<'_>, accepted: bool, facts: &mut Facts<'_>) -> R
     }
     let after = found.or_else(|gap| if matches!(gap, Gap::Missing) { Ok(Reading::default()) } else { Err(gap) })?;
     facts.scope.set(Source::After, after.known.clone());
-    let comparison = compare::compare(asked, &after.known, facts).await?;
+    let comparison = match state.expect {
+        Expect::Replied => replied::compare(asked, facts.scope.get(Source::Reply), &after.known),
+        _ => compare::compare(asked, &after.known, facts).await?,
+    };
     Ok((after, comparison))
 }

@@ -15,7 +15,7 @@ use crate::backend::{Failure, FailureKind, Purpose, Reply, Request, headers_as_v
 use crate::call::facts::pages;
 use crate::call::guard::{DO_NOT_REPEAT, Delivery};
 use crate::contract::expression::Source;
-use crate::contract::{State, Verification};
+use crate::contract::{Expect, State, Verification};
 use crate::ledger::store::doubts::Aftermath;
 use crate::value::known::{self, Cause, Masks};
 use crate::value::outcome::{Outcome, Status, Violation};
@@ -233,6 +233,7 @@ impl Write<'_> {
         let (Some(state), Some(undo)) = (self.state, &self.spec.undo) else { return false };
         let asked = self.asked(state);
         comparison.found == Found::NotComparable
+            && !matches!(state.expect, Expect::Replied)
             && comparison.unchecked.len() == asked.unchecked().count()
             && undo::unrestored_argument(undo, &asked, self.facts.tool).is_none()
     }
@@ -244,6 +245,9 @@ impl Write<'_> {
                 "The backend has queued the write (HTTP 202), and the target does not show it yet.".into()
             }
             (Some(Err(gap)), _) => gap.describe("The target"),
+            _ if self.state.is_some_and(|state| matches!(state.expect, Expect::Replied)) => {
+                "The target shows no change that the reply reports.".into()
+            }
             _ => "Nothing that the call would change can be read back.".into(),
         }
     }

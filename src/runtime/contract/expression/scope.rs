@@ -93,10 +93,13 @@ impl Scope {
         Ok(arguments.downcast_ref().expect("an expression is evaluated with its own tool's arguments"))
     }
 
-    fn read(&self, source: Source) -> Term<'_> {
+    pub fn get(&self, source: Source) -> Option<&Value> {
         let found = self.values.iter().find(|(known, _)| *known == source).map(|(_, value)| &**value);
-        let made = || self.on_demand.iter().rfind(|(known, _)| *known == source).map(|(_, value)| &***value);
-        Term::borrowed(found.or_else(made).ok_or(Fault::Needs(source)))
+        found.or_else(|| self.on_demand.iter().rfind(|(known, _)| *known == source).map(|(_, value)| &***value))
+    }
+
+    fn read(&self, source: Source) -> Term<'_> {
+        Term::borrowed(self.get(source).ok_or(Fault::Needs(source)))
     }
 }
 

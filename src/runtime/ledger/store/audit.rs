@@ -96,13 +96,12 @@ impl Subject {
 }
 
 impl Entry<'_> {
-    /// It returns the new row's id.
     pub(super) fn insertion(&self) -> Statement {
         let Self { event, status, actor, subject, approver, detail } = *self;
         let statement = sql(
             "INSERT INTO audit (time, event, status, target, detail, approval, tool, arguments, digest, caller, client,
                                 process, backend, caller_id, set_id, step, undoes)
-             VALUES ($1, $2, $3, '', $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) RETURNING id",
+             VALUES ($1, $2, $3, '', $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
         );
         let approval = approver.map(json::to_text).unwrap_or_default();
         let (Subject { tool, digest, .. }, Actor { caller, client, process, backend, .. }) = (subject, actor);

@@ -69,7 +69,7 @@ impl Store {
     pub async fn record_intent(&self, intent: &Intent<'_>) -> Result<Option<i64>> {
         let mut statements = Vec::from_iter(intent.leases.iter().chain(intent.history_leases).map(Lease::check));
         let place = statements.len();
-        statements.push(intent.entry.insertion());
+        statements.push(intent.entry.insertion().giving_id());
         if !intent.idempotency_key.is_empty() {
             // In a subquery, PostgreSQL looks the id up once, and not for each row.
             let keeping = sql(format!("UPDATE audit SET idempotency_key = $1 WHERE id = (SELECT {NEW_ID})"));

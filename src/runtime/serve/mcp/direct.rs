@@ -14,6 +14,7 @@ use tracing::Instrument;
 
 use super::{Handler, client_name, elicit};
 use crate::call::Origin;
+use crate::serve::server::CRASHED;
 use crate::serve::traces;
 
 pub struct DirectCall {
@@ -64,7 +65,7 @@ impl DirectCall {
         let span = traces::of_call(&handler.server, &params.name, headers, Some(meta));
         traces::note_request(&span, id, Some(version.as_str()));
         let answer = AssertUnwindSafe(handler.answer(&params.name, arguments, &origin)).catch_unwind().instrument(span);
-        let mut result = match answer.await.unwrap_or_else(|_| Err(ErrorData::internal_error(PANICKED, None))) {
+        let mut result = match answer.await.unwrap_or_else(|_| Err(ErrorData::internal_error(CRASHED, None))) {
             Ok(response) => ServerResult::from(response),
             Err(error) => return ServerJsonRpcMessage::error(error, Some(self.id)),
         };
@@ -76,5 +77,3 @@ impl DirectCall {
         ServerJsonRpcMessage::response(result, self.id)
     }
 }
-
-const PANICKED: &str = "The server failed while it made this call.";

@@ -137,6 +137,10 @@ fn compare_texts(left: &str, right: &str) -> Likeness {
 }
 
 /// Whether both are times, no further apart than a backend may round one.
+pub fn is_time(text: &str) -> bool {
+    Time::of(text).is_some()
+}
+
 pub(super) fn are_close_times(left: &str, right: &str) -> bool {
     let instant = |text: &str| match Time::of(text).or_else(|| Time::of(&format!("{text}T00:00")))? {
         Time::Instant(time) | Time::Local(time) => Some(time),

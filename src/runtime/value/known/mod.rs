@@ -14,7 +14,7 @@ use serde_json::{Number, Value, json};
 use toolspec_model::Decimal;
 
 pub use self::alike::{Resemblance, is_moved_time, resemblance};
-pub use self::equal::{Likeness, equal, holds, holds_in_any_order, order};
+pub use self::equal::{Likeness, equal, holds, holds_in_any_order, is_time, order};
 pub use self::masks::Masks;
 use super::json::with_parts;
 use super::shape::Shape;

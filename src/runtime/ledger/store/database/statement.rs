@@ -12,6 +12,7 @@ pub struct Statement {
     /// For `$1`, `$2` and so on.
     pub(super) values: Vec<Value>,
     pub(super) must_change: bool,
+    pub(super) gives_id: bool,
 }
 
 #[derive(Clone)]
@@ -32,7 +33,7 @@ pub struct Answer {
 pub struct Row(pub(super) std::vec::IntoIter<Value>);
 
 pub fn sql(text: impl Into<Cow<'static, str>>) -> Statement {
-    Statement { text: text.into(), values: Vec::new(), must_change: false }
+    Statement { text: text.into(), values: Vec::new(), must_change: false, gives_id: false }
 }
 
 impl Statement {
@@ -48,6 +49,11 @@ impl Statement {
     /// If it changes no row, another process has got in first, and its whole transaction is taken back.
     pub fn must_change(self) -> Self {
         Self { must_change: true, ..self }
+    }
+
+    /// Its answer is the id of the row that it adds. For a `RETURNING`, SQLite would build a table.
+    pub fn giving_id(self) -> Self {
+        Self { gives_id: true, ..self }
     }
 
     pub(super) fn is_read(&self) -> bool {

@@ -86,6 +86,8 @@ fn text_of(statement: &Statement) -> String {
     // The COMMIT is on its way already, so only an error can stop it.
     if statement.must_change {
         format!("WITH changed AS ({text} RETURNING 1) SELECT 1 / count(*) FROM changed")
+    } else if statement.gives_id {
+        text + " RETURNING id"
     } else {
         text
     }

@@ -178,7 +178,7 @@ impl Writer<'_> {
         }
     }
 
-    fn run(&mut self, Statement { text, values, .. }: &Statement) -> Result<Answer> {
+    fn run(&mut self, Statement { text, values, gives_id, .. }: &Statement) -> Result<Answer> {
         let prepared = match self.prepared.get_mut(&**text) {
             Some(prepared) => prepared,
             None => {
@@ -204,6 +204,7 @@ impl Writer<'_> {
             rows.push(Row(values.into_iter()));
         }
         drop(found);
+        rows.extend(gives_id.then(|| Row(vec![Value::Integer(self.connection.last_insert_rowid())].into_iter())));
         // A value may be large, or personal.
         prepared.clear_bindings();
         Ok(Answer { rows, changed: self.connection.changes() })
