@@ -105,11 +105,10 @@ fn an_action_with_an_unclear_answer_stays_unknown() {
 
 #[test]
 fn only_a_write_that_answers_with_its_own_record_is_compared_with_its_reply() {
-    let replied = "{ state: { tool: get_things_by_id, absent: null }, expect: replied, effect: irreversible }";
+    let replied = "{ state: { tool: get_things_by_id, absent: ok }, expect: replied, effect: irreversible }";
     gets(&["POST /things/{id}/capture: $Thing", GET], replied);
     gets(&["POST /things/{id}/actions/read: summary: Mark as read, $Thing", GET], replied);
     gets(&["PATCH /things/{id}: <type: array, items: { type: object }>, $Thing", GET], replied);
-    gets(&["POST /things/{id}/restore: $Thing", GET], "{ state: { absent: ok }, expect: replied }");
     for verb in ["duplicate", "preview"] {
         is_unverifiable(&[&format!("POST /things/{{id}}/{verb}: $Thing"), GET]);
     }

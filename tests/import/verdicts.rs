@@ -169,3 +169,70 @@ fn a_list_that_keeps_what_was_left_out_is_not_verified() {
     let (arguments, before) = (json!({ "body": ["a"] }), json!(["a", "b"]));
     assert_eq!(call("set_tags", &arguments, &before, &before)["status"], "unverified");
 }
+
+const ROOMS: &str = "
+paths:
+  /rooms:
+    post:
+      operationId: create_room_rooms_post
+      requestBody: { content: { application/json: { schema: { $ref: '#/components/schemas/Room' } } } }
+      responses: { 201: { content: { application/json: { schema: { $ref: '#/components/schemas/Room' } } } } }
+  /rooms/{room_id}:
+    parameters: [{ name: room_id, in: path, required: true, schema: { type: string } }]
+    get:
+      operationId: get_room_rooms__room_id__get
+      responses: { 200: { content: { application/json: { schema: { $ref: '#/components/schemas/Room' } } } } }
+    delete: { operationId: delete_room_rooms__room_id__delete, responses: { 204: {} } }
+components:
+  schemas:
+    Room: { properties: { room_id: { type: string }, name: { type: string } } }
+";
+
+/// It has the room `old`, and fails to read `odd` until that is made. If it `heeds_ids`, it answers a creation under
+/// an id that is taken with the room that it has.
+fn rooms(heeds_ids: bool) -> (Backend, Server) {
+    let rooms = Mutex::new(json!({ "old": { "room_id": "old", "name": "Hall" } }));
+    let backend = Backend::mock(move |request| {
+        let mut rooms = rooms.lock().unwrap();
+        if request.method == "POST" {
+            let mut room = request.json();
+            let id = room["room_id"].as_str().filter(|_| heeds_ids).unwrap_or("new").to_owned();
+            room["room_id"] = id.clone().into();
+            return Reply::json(201, rooms.as_object_mut().unwrap().entry(id).or_insert(room).clone());
+        }
+        match (request.path().rsplit('/').next().unwrap(), &*rooms) {
+            (id, rooms) if rooms[id].is_object() => Reply::json(200, rooms[id].clone()),
+            ("odd", _) => Reply::json(400, json!({})),
+            _ => Reply::json(404, json!({})),
+        }
+    });
+    let server = Server::new(build(&import(ROOMS).text)).env("TOOLSPEC_BASE_URL", backend.url());
+    (backend, server)
+}
+
+#[test]
+fn a_creation_has_an_undo_only_if_its_record_is_new() {
+    for (heeds_ids, arguments, status, undone) in [
+        (true, json!({ "name": "Den" }), "verified", Some("new")),
+        (true, json!({ "name": "Den", "room_id": "free" }), "verified", Some("free")),
+        (true, json!({ "name": "Den", "room_id": "old" }), "mismatch", None),
+        (true, json!({ "name": "Hall", "room_id": "old" }), "verified", None),
+        (true, json!({ "name": "Den", "room_id": "odd" }), "verified", None),
+        (false, json!({ "name": "Den", "room_id": "old" }), "mismatch", Some("new")),
+    ] {
+        let (_backend, server) = rooms(heeds_ids);
+        let result = server.connect(Era::Modern).approve("create_room", arguments.clone());
+        let found = (result["status"].as_str(), result["undo"]["arguments"]["room_id"].as_str());
+        assert_eq!(found, (Some(status), undone), "{arguments}: {result}");
+        assert_eq!(result["changes"] == json!([]), heeds_ids && arguments["room_id"] == "old", "{result}");
+    }
+}
+
+#[test]
+fn a_rollback_spares_the_record_that_a_creation_ran_into() {
+    let (backend, server) = rooms(true);
+    let changes = json!([{ "tool": "create_room", "arguments": { "name": "Den", "room_id": "old" } }]);
+    let result = server.connect(Era::Modern).approve("apply_changes", json!({ "changes": changes }));
+    assert_holds(&result, json!({ "status": "partial", "inDoubt": [1] }));
+    assert!(backend.writes().iter().all(|request| request.method == "POST"));
+}

@@ -77,7 +77,7 @@ pub fn select<'a>(mut operations: Vec<Operation<'a>>, selection: &Selection) -> 
     let same = |a: &str, b: &str| a == b || names::squashed(a) == names::squashed(b) && a.is_ascii() && b.is_ascii();
     let has_tag = |operation: &Operation, tag: &str| operation.tags().any(|own| same(own, tag));
     let has_name = |operation: &Operation, name: &str| {
-        [&operation.name, operation.id(), &names::snake(operation.id())].contains(&name.trim())
+        [&operation.name, operation.whole_id(), operation.id(), &names::snake(operation.id())].contains(&name.trim())
     };
     if let Some(tag) = selection
         .tags
@@ -110,7 +110,13 @@ fn suggestion(given: &str, candidates: &[&str]) -> String {
 }
 
 impl<'a> Operation<'a> {
+    /// Without the path and the method that FastAPI adds to the name of a function.
     pub fn id(&self) -> &'a str {
+        let added = format!("{}_{}", self.path.replace(|it: char| !it.is_alphanumeric(), "_"), self.method);
+        self.whole_id().strip_suffix(&added).filter(|name| !name.is_empty()).unwrap_or(self.whole_id())
+    }
+
+    fn whole_id(&self) -> &'a str {
         text(&self.node["operationId"])
     }
 

@@ -60,9 +60,12 @@ impl<'a> Api<'_, 'a> {
                 ((chosen.argument(), chosen.kind(self.types)), (!is_sure(chosen)).then(|| chosen.name.clone()));
             return Some(Address { value, is_chosen: true, answered, demanded, may_be_old: false });
         }
+        let is_answered = answered.is_some();
         let value = answered.or(in_url).or_else(|| self.in_shapeless_reply(write, in_path?))?;
-        let may_be_old = self.is_upsert(write)
-            || given.is_some_and(|it| !squashed(&it.wire).ends_with("id")) && !write.operation.declares("409");
+        // The server looks for a record with a given id beforehand, if the reply would hold that id under the same name.
+        let is_looked_for = |it: &Param| squashed(&it.wire).ends_with("id") && it.place == Place::Body && is_answered;
+        let may_be_old =
+            self.is_upsert(write) || given.is_some_and(|it| !is_looked_for(it)) && !write.operation.declares("409");
         Some(Address { value, is_chosen: false, answered: None, demanded: None, may_be_old })
     }
 

@@ -12,7 +12,6 @@ const MAKES_ANOTHER: &str = "create creates new clone clones copy duplicate dupl
 /// These leave the record as it is.
 const CHANGES_NOTHING: &str = "get list read search query find count validate preview test check export download \
     ping notify resend";
-const BRINGS_BACK: &str = "restore recover undelete untrash unarchive reactivate";
 
 impl<'a> Api<'_, 'a> {
     pub(super) fn by_reply(&self, write: &Draft<'a>) -> Option<Trust> {
@@ -43,7 +42,8 @@ impl<'a> Api<'_, 'a> {
         };
         let mut reads = self.record_reads(place).filter(|read| answered[1].len() > 1 && is_alike(read));
         let mut state = reads.find_map(|read| self.by_read(write, read, |_| None))?.state;
-        state.absent = says(BRINGS_BACK).then_some(Absent::Ok);
+        // It may be what makes the record, or brings it back.
+        state.absent = Some(Absent::Ok);
         Some(Trust::new(state, Expect::Word(ExpectWord::Replied)))
     }
 }

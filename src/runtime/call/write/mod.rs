@@ -7,6 +7,7 @@ pub(crate) mod evidence;
 mod loose;
 mod masked;
 pub(crate) mod merge;
+mod namesake;
 mod predict;
 mod preview;
 mod read_back;
@@ -31,6 +32,7 @@ use toolspec_model::Effect;
 use self::ask::Situation;
 use self::compare::{Asked, Goal};
 use self::conditions::Conditions;
+use self::namesake::Namesake;
 pub use self::preview::{Preview, preview, rehearse_reads};
 use self::read_back::Polls;
 use self::send::Job;
@@ -127,6 +129,7 @@ struct Write<'a> {
     ids: Vec<Value>,
     /// The target as the last `look` read it.
     before: Reading,
+    namesake: Option<Namesake>,
     /// The warnings from the last `prepare`.
     warnings: Vec<Violation>,
     /// Who must approve, by the last `prepare`.
@@ -163,6 +166,7 @@ impl<'a> Write<'a> {
             facts,
             ids: Vec::new(),
             before: Reading::default(),
+            namesake: None,
             warnings: Vec::new(),
             quorum: Quorum::default(),
             computed: Object::new(),
@@ -224,6 +228,9 @@ impl<'a> Write<'a> {
         {
             return Some(Obstacle::Off(tool.name));
         }
+        if self.may_have_namesake() {
+            return Some(Obstacle::Refused("The target may exist already, and the undo would delete it.".into()));
+        }
         let mut facts = self.facts.clone();
         // A caller cannot be handed an undo whose values it may not see.
         if self.call.caller.rights.hides_personal {
@@ -260,6 +267,9 @@ impl guard::Write for Write<'_> {
         let tool = self.facts.tool;
         let Facts { backend, caller, history, forecast, .. } = self.facts;
         self.facts = Facts { history, forecast, ..Facts::new(backend, tool, self.arguments, caller) };
+        if let Some(state) = self.state.filter(|state| state.creates) {
+            Box::pin(self.look_for_namesake(state)).await;
+        }
         let Some(state) = self.target_state() else { return Ok(Vec::new()) };
         // The last write was seen once, but the backend may still serve a stale read. Merging into that would restore
         // the old values, so wait for the lag to pass.

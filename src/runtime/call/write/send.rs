@@ -142,6 +142,7 @@ impl Write<'_> {
         let Some(state) = self.state.filter(|_| !is_untouched) else {
             return Attempt { answer, read_back: None, rotated };
         };
+        self.settle_namesake(state).await;
         let asked = Asked { state, sent: &self.sent, before: &self.before, watch: self.watch(state) };
         let is_followed = answer.is_ok() && self.spec.wait.is_some();
         let patience = if may_have_landed && !is_followed { state.settle } else { Duration::ZERO };
@@ -204,6 +205,9 @@ impl Write<'_> {
             }
             _ => outcome.into(),
         };
+        if self.may_have_namesake() {
+            (delivery.undo, delivery.outcome.details.undo) = (None, None);
+        }
         delivery.record = target::of_key(self.call, self.facts.tool, &self.before.known);
         let has_ended = self.spec.wait.is_some() && said == Said::Done && progress != Progress::Running;
         let doubt = doubt(said, read_back.as_ref()).filter(|_| !has_ended);

@@ -82,9 +82,8 @@ pub async fn call(undo: &Undo, sides: &Sides<'_>, facts: &mut Facts<'_>) -> Resu
 /// Whether the undo is that of a creation, while the write only changes a record that was there before.
 pub fn would_delete(undo: &Undo, state: &State, before: &Value) -> bool {
     let deletes = |its: &State| matches!(its.expect, Expect::Gone) && std::ptr::eq(its.read.tool, state.read.tool);
-    state.read.may_be_absent
-        && !before.is_null()
-        && matches!(undo, Undo::Call { tool, .. } if state_of(tool).is_some_and(deletes))
+    let is_a_deletion = matches!(undo, Undo::Call { tool, .. } if state_of(tool).is_some_and(deletes));
+    !before.is_null() && (state.creates || state.read.may_be_absent && is_a_deletion)
 }
 
 /// The value from before, for each parameter whose field changed or that the tool cannot do without.
