@@ -90,6 +90,11 @@ fn an_action_that_shows_no_change_of_its_own_is_unverified() {
         ("the reply has another form", reports(json!({ "owner": { "id": 7 } })), json!({})),
         ("the reply is a new record", reports(json!({ "number": "A2", "status": "paid" })), json!({})),
         ("it has moved on", reports(json!({ "status": "paying" })), json!({ "status": "failed" })),
+        ("it has come round", reports(json!({ "status": "reopening" })), json!({})),
+        ("the status is in another case", reports(json!({ "status": "OPEN" })), json!({})),
+        ("the status is the call's", reports(json!({ "status": "success" })), json!({ "due": 0 })),
+        ("only a lesser change is made", reports(json!({ "status": "paid", "due": 0 })), json!({ "due": 0 })),
+        ("it gets a version", reports(json!({ "rowVersion": 1 })), json!({ "rowVersion": 1 })),
         ("another program changed it", reports(json!({})), json!({ "due": 60 })),
         ("there is no reply", Reply::empty(204), json!({ "status": "paid" })),
     ] {

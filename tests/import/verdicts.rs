@@ -196,7 +196,7 @@ fn rooms(heeds_ids: bool) -> (Backend, Server) {
         let mut rooms = rooms.lock().unwrap();
         if request.method == "POST" {
             let mut room = request.json();
-            let id = room["room_id"].as_str().filter(|_| heeds_ids).unwrap_or("new").to_owned();
+            let id = room["room_id"].as_str().filter(|_| heeds_ids).unwrap_or("new").to_lowercase();
             room["room_id"] = id.clone().into();
             return Reply::json(201, rooms.as_object_mut().unwrap().entry(id).or_insert(room).clone());
         }
@@ -218,12 +218,14 @@ fn a_creation_has_an_undo_only_if_its_record_is_new() {
         (true, json!({ "name": "Den", "room_id": "old" }), "mismatch", None),
         (true, json!({ "name": "Hall", "room_id": "old" }), "verified", None),
         (true, json!({ "name": "Den", "room_id": "odd" }), "verified", None),
+        (true, json!({ "name": "Hall", "room_id": "OLD" }), "verified", None),
         (false, json!({ "name": "Den", "room_id": "old" }), "mismatch", Some("new")),
     ] {
         let (_backend, server) = rooms(heeds_ids);
         let result = server.connect(Era::Modern).approve("create_room", arguments.clone());
         let found = (result["status"].as_str(), result["undo"]["arguments"]["room_id"].as_str());
         assert_eq!(found, (Some(status), undone), "{arguments}: {result}");
+        assert_eq!(result["warnings"].to_string().contains("not_new"), undone.is_none(), "{result}");
         assert_eq!(result["changes"] == json!([]), heeds_ids && arguments["room_id"] == "old", "{result}");
     }
 }

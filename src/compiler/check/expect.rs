@@ -38,6 +38,10 @@ pub fn check(
                 let hint = "write `same` or `alike`, or take `reply` out of `state`";
                 report.error(at.span, "`replied` needs the target as it was before the write", hint);
             }
+            if site.tool.returns.is_none() {
+                let hint = "give it the type of the record, so that its secret and personal fields are masked";
+                report.error(at.span, "`replied` needs `returns`", hint);
+            }
             return (Expect::Replied, unchecked(site, target, &HashSet::new()));
         }
         syntax::Expect::Word(ExpectWord::Same | ExpectWord::Alike) => (&none, true),

@@ -75,9 +75,12 @@ pub(super) fn of_landing(state: &State, comparison: &Comparison, before: &Value,
     let earlier = match state.expect {
         _ if before.is_null() => Earlier::Absent,
         Expect::Gone => Earlier::Present,
-        Expect::Fields(_) | Expect::Replied => Earlier::Values(
-            comparison.effects.iter().map(|path| (path.clone(), json::at(before, path).clone())).collect(),
-        ),
+        Expect::Fields(_) | Expect::Replied => {
+            // A short personal value is known only by the name of its field.
+            let before = facts.personal.masked(before);
+            let old = |path: &Vec<String>| (path.clone(), json::at(&before, path).clone());
+            Earlier::Values(comparison.effects.iter().map(old).collect())
+        }
     };
     Aftermath::Seen { lag: state.settle, evidence: within_limit(&earlier, facts) }
 }

@@ -228,7 +228,7 @@ impl<'a> Write<'a> {
         {
             return Some(Obstacle::Off(tool.name));
         }
-        if self.may_have_namesake() {
+        if self.has_unread_namesake() {
             return Some(Obstacle::Refused("The target may exist already, and the undo would delete it.".into()));
         }
         let mut facts = self.facts.clone();

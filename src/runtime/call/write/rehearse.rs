@@ -18,11 +18,11 @@ use crate::value::known::{self, Cause, Likeness};
 
 /// What would keep the undo from working, as far as can be told.
 pub async fn obstacle(undo: &Undo, asked: &Asked<'_>, goals: &[&Goal], mut facts: Facts<'_>) -> Option<Obstacle> {
-    if let Some(name) = undo::unrestored_argument(undo, asked, facts.tool) {
-        return Some(Obstacle::Unrestored(name.into()));
-    }
     if undo::would_delete(undo, asked.state, &asked.before.known) {
         return Some(Obstacle::Refused(undo::WOULD_DELETE.into()));
+    }
+    if let Some(name) = undo::unrestored_argument(undo, asked, facts.tool) {
+        return Some(Obstacle::Unrestored(name.into()));
     }
     let comes_later = |fault| matches!(fault, Fault::Needs(source) if source.comes_with_the_write());
     if let Undo::Call { args, .. } = undo

@@ -5,9 +5,11 @@ use serde_json::Value;
 use super::compare::{Asked, Comparison, Found, Mismatch, differences, steady};
 use crate::value::known::{self, Likeness};
 use crate::value::shape::Shape;
+use crate::value::text::plain;
 
 /// A larger number is taken for the seconds since 1970.
 const EARLIEST_TIME: f64 = 1e9;
+const STAMPS: [&str; 5] = ["updated", "modified", "version", "revision", "etag"];
 
 pub fn compare(asked: &Asked, reply: Option<&Value>, after: &Value) -> Comparison {
     let (state, before) = (asked.state, &*asked.before.known);
@@ -15,11 +17,10 @@ pub fn compare(asked: &Asked, reply: Option<&Value>, after: &Value) -> Compariso
     let mut reported = Vec::new();
     if record.is_object() && !after.is_null() {
         reported = differences(&steady(before, state.volatile), &steady(record, state.volatile));
-        // A backend may stamp a record that it leaves as it was.
-        reported.retain(|path| !(is_time(known::at(before, path)) && is_time(known::at(record, path))));
+        reported.retain(|path| !is_stamp(path, known::at(before, path), known::at(record, path)));
     }
     let agrees = |side, path: &[String]| known::equal(known::at(after, path), known::at(side, path)) == Likeness::Same;
-    let effects = Vec::from_iter(reported.iter().filter(|path| agrees(record, path)).cloned());
+    let changed = differences(before, after);
 
     // A reply may give other fields in another form than a read does, or be about a new record, such as a copy.
     let names_the_target = |path: &Vec<String>| {
@@ -31,12 +32,20 @@ pub fn compare(asked: &Asked, reply: Option<&Value>, after: &Value) -> Compariso
         matches!(names[..], ["status" | "state"])
             || matches!(state.read.shape().and_then(|shape| shape.at(&names)), Some(Shape::Enum(_)))
     };
-    let mut mismatches = Vec::new();
-    if effects.is_empty() && !reported.iter().any(names_the_target) {
-        let lost = reported.iter().filter(|path| is_a_status(path) && agrees(before, path));
-        let lost = lost.map(|path| (path, known::at(record, path))).filter(|(_, wanted)| wanted.is_string());
-        mismatches.extend(lost.map(|(path, wanted)| Mismatch { field: path.clone(), wanted: Some(wanted.clone()) }));
+    let mut unshown = Vec::new();
+    for path in reported.iter().filter(|path| is_a_status(path) && agrees(before, path)) {
+        if let (Some(old), Some(new)) = (known::at(before, path).as_str(), known::at(record, path).as_str())
+            && !old.eq_ignore_ascii_case(new)
+        {
+            unshown.push(Mismatch { field: path.clone(), wanted: Some(new.into()) });
+        }
     }
+    let shown = reported.iter().filter(|path| unshown.is_empty() && agrees(record, path));
+    let effects = Vec::from_iter(shown.cloned());
+    // A status such as `rebooting` may have passed by now.
+    let is_passing = |it: &Mismatch| it.wanted.iter().any(|status| plain(status).to_lowercase().ends_with("ing"));
+    let is_lost = changed.is_empty() && !reported.iter().any(names_the_target) && !unshown.iter().any(is_passing);
+    let mismatches = if is_lost { unshown } else { Vec::new() };
     let found = match (effects.is_empty(), mismatches.is_empty()) {
         (false, _) => Found::AsAsked,
         (true, false) => Found::Unchanged,
@@ -44,7 +53,7 @@ pub fn compare(asked: &Asked, reply: Option<&Value>, after: &Value) -> Compariso
     };
     Comparison {
         found,
-        changed: differences(before, after),
+        changed,
         came_or_went: false,
         has_unmet_goals: !mismatches.is_empty(),
         shows_the_write: !effects.is_empty(),
@@ -52,6 +61,12 @@ pub fn compare(asked: &Asked, reply: Option<&Value>, after: &Value) -> Compariso
         effects,
         mismatches,
     }
+}
+
+/// A backend may stamp a record that it leaves as it was.
+fn is_stamp(path: &[String], old: &Value, new: &Value) -> bool {
+    let name = path.last().map(|name| name.to_lowercase()).unwrap_or_default();
+    is_time(old) && is_time(new) || STAMPS.iter().any(|word| name.contains(word))
 }
 
 fn is_time(value: &Value) -> bool {

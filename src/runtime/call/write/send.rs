@@ -205,8 +205,13 @@ impl Write<'_> {
             }
             _ => outcome.into(),
         };
-        if self.may_have_namesake() {
+        if let Some(((after, _), state)) = comparison.zip(self.state).filter(|_| self.namesake.is_some())
+            && Box::pin(self.may_be_old(state, after)).await
+        {
             (delivery.undo, delivery.outcome.details.undo) = (None, None);
+            let how_sure = if self.before.known.is_null() { "may have " } else { "" };
+            let error = format!("A record with this id {how_sure}existed before the call, so there is no undo.");
+            warnings.push(Violation::new("not_new", error, "Do not say that the record is new."));
         }
         delivery.record = target::of_key(self.call, self.facts.tool, &self.before.known);
         let has_ended = self.spec.wait.is_some() && said == Said::Done && progress != Progress::Running;
