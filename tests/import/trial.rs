@@ -156,9 +156,13 @@ impl Trial {
 
 fn call(client: &mut Client, tool: &str, arguments: &Value) -> Value {
     let call = client.begin(tool, arguments.clone());
-    match client.wait(&call) {
-        Step::Done(result) => result,
-        Step::Asked(question) => client.answer(&question, Answer::yes()).done(),
+    let mut step = client.wait(&call);
+    // Trials that run side by side change records that others embed, such as their user. The server then asks again.
+    loop {
+        match step {
+            Step::Done(result) => return result,
+            Step::Asked(question) => step = client.answer(&question, Answer::yes()),
+        }
     }
 }
 
