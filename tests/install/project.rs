@@ -43,6 +43,10 @@ impl Project {
     pub fn cargo(&self, command: &str) -> Command {
         let mut cargo = cargo(&self.folder);
         cargo.args([command, "--profile", self.profile]);
+        // Optimising would treble the time. `benches/run` builds and runs an optimised project.
+        cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
+        // Clippy sees the toolkit wherever it is a path: here it has no feature, unlike in the checkout.
+        cargo.env("RUSTC_WRAPPER", "clippy-driver");
         cargo
     }
 
@@ -84,12 +88,7 @@ impl Project {
     pub fn assert_is_formatted_and_passes_clippy(&self) {
         run(cargo(&self.folder).args(["fmt", "--check"]));
         run(Command::new("rustfmt").args(["--edition=2024", "--check", "spec/functions.rs"]).current_dir(&self.folder));
-        // What `cargo clippy` does, on the dependencies as they are built. It would check them all again first.
-        let mut clippy = self.cargo("build");
-        run(clippy
-            .arg("--all-targets")
-            .env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver")
-            .env("CLIPPY_ARGS", "-Dwarnings"));
+        run(self.cargo("build").arg("--all-targets"));
     }
 
     pub fn assert_has_the_tested_versions(&self) {

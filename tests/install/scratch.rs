@@ -62,7 +62,7 @@ impl Scratch {
 pub fn cargo(folder: &Path) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(folder).env("CARGO_TARGET_DIR", shared_target()).env("CARGO_INCREMENTAL", "0");
-    cargo.env_remove("TOOLSPEC_FILE").env_remove("RUSTC_WORKSPACE_WRAPPER");
+    cargo.env_remove("TOOLSPEC_FILE").env_remove("RUSTC_WORKSPACE_WRAPPER").env("CLIPPY_ARGS", "-Dwarnings");
     cargo
 }
 

@@ -1,6 +1,7 @@
 """A program on an emulated terminal of 24 rows and 80 columns."""
 
 import re
+import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -86,4 +87,11 @@ class Terminal:
         return True
 
     def close(self) -> None:
-        self.child.close(force=True)
+        # pexpect gives a program a tenth of a second to die, which a large one on a busy machine may not do.
+        self.child.kill(signal.SIGHUP)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.child.isalive():
+            if time.monotonic() > deadline:
+                self.child.kill(signal.SIGKILL)
+            self.read()
+        self.child.close()

@@ -25,6 +25,7 @@ pub mod trace;
 use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use axum::http::StatusCode;
 use percent_encoding::percent_decode_str;
 use secrecy::SecretString;
@@ -200,7 +201,8 @@ impl Backend {
     }
 
     /// `masker` holds the call's own secrets, which an error may echo.
-    pub async fn send(&self, request: &Request, purpose: Purpose, masker: &Masker) -> Result<Reply, Failure> {
+    pub fn send<'f>(&'f self, request: &'f Request, purpose: Purpose, masker: &'f Masker) -> BoxFuture<'f, Result<Reply, Failure>> {
+Box::pin(async move {
         let result = self.send_to(&request.tool.route, request, purpose, masker).await;
         match (&result, &request.tool.fallback) {
             (Err(failure), Some(fallback)) if failure.is(&MISSING_ROUTE) => {
@@ -208,6 +210,7 @@ impl Backend {
             }
             _ => result,
         }
+})
     }
 
     /// If the token has expired, a read is sent once more, and a write ends as [`FailureKind::Expired`].

@@ -16,7 +16,7 @@ export const FREEZE = { id: 10002, action: "冻结账户" };
 /** @type {string[]} */
 export const complaints = [];
 export const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+  executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium-headless-shell"], { encoding: "utf8" }).trim(),
   args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
 });
 export const [ann, ben] = [await signIn(annsLink), await signIn(bensLink)];

@@ -10,7 +10,7 @@ const [teamConsole, link, server, token] = process.argv.slice(2);
 const PAYOUT = { id: "APL-20231026002", action: "已放款", approvedAmount: 200000, loanTerm: 24 };
 
 const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+  executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium-headless-shell"], { encoding: "utf8" }).trim(),
   args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
 });
 try {

@@ -10,6 +10,7 @@ pub mod pages;
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 use serde_json::Value;
 use toolspec_model::{Place, sounds_secret};
@@ -177,11 +178,13 @@ impl<'a> Facts<'a> {
     }
 
     /// The reply of a read with the rows of all its pages, or the one row of it that `find` picks.
-    pub async fn fetch(&mut self, read: &Read, arguments: Object) -> Result<Reading, Gap> {
+    pub fn fetch<'f>(&'f mut self, read: &'f Read, arguments: Object) -> BoxFuture<'f, Result<Reading, Gap>> {
+Box::pin(async move {
         let reading = self.fetch_any(read, arguments).await?;
         let Some(deleted) = read.deleted.filter(|_| !reading.raw.is_null()) else { return Ok(reading) };
         self.scope.set(Source::Row, reading.known.clone());
         if self.evaluate(deleted).await? { or_absent(read, Err(Gap::Missing)) } else { Ok(reading) }
+})
     }
 
     /// Whether or not it is marked as deleted.

@@ -24,6 +24,7 @@ mod wait;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use tokio::time::Instant;
@@ -65,7 +66,8 @@ pub async fn run(call: &Call, tool: &'static Tool, given: &Value) -> Stop {
 }
 
 /// `mandate` is for a step of a change set.
-async fn run_under(call: &Call, tool: &'static Tool, given: &Value, mandate: Option<&Mandate<'_>>) -> (Stop, Receipt) {
+fn run_under<'f>(call: &'f Call, tool: &'static Tool, given: &'f Value, mandate: Option<&'f Mandate<'f>>) -> BoxFuture<'f, (Stop, Receipt)> {
+Box::pin(async move {
     let backend = match call.backend() {
         Ok(backend) => backend,
         Err(not_set_up) => return (not_set_up.into(), Receipt::default()),
@@ -93,6 +95,7 @@ async fn run_under(call: &Call, tool: &'static Tool, given: &Value, mandate: Opt
         }
     };
     (stop, Receipt { personal: write.facts.personal, ..write.receipt })
+})
 }
 
 pub async fn refuse(call: &Call, tool: &str, arguments: &Value, outcome: Outcome, masker: &Masker) -> Stop {

@@ -118,7 +118,7 @@ impl Change {
     }
 
     pub async fn run(&self, call: &Call, mandate: &Mandate<'_>) -> (Outcome, Receipt) {
-        match Box::pin(run_under(call, self.tool, &self.arguments, Some(mandate))).await {
+        match run_under(call, self.tool, &self.arguments, Some(mandate)).await {
             (Stop::Done(outcome), receipt) => (outcome, receipt),
             (Stop::Ask { .. }, _) => unreachable!("a step never asks"),
         }

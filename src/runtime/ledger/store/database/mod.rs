@@ -11,6 +11,7 @@ mod statement;
 
 use std::time::Instant;
 
+use futures::future::BoxFuture;
 use tracing::Level;
 
 pub use self::statement::{Answer, NEW_ID, Row, Statement, sql};
@@ -74,7 +75,8 @@ impl Database {
     }
 
     /// Runs all the statements or none. `None` if one that must change a row did not.
-    pub async fn try_commit(&self, commit: Commit, statements: Vec<Statement>) -> Result<Option<Vec<Answer>>> {
+    pub fn try_commit<'f>(&'f self, commit: Commit, statements: Vec<Statement>) -> BoxFuture<'f, Result<Option<Vec<Answer>>>> {
+Box::pin(async move {
         let is_logged = tracing::enabled!(target: LOG_TARGET, Level::DEBUG);
         let logged = Vec::from_iter(statements.iter().filter(|_| is_logged).map(|it| it.text.clone()));
         let started = Instant::now();
@@ -88,6 +90,7 @@ impl Database {
             tracing::debug!(target: LOG_TARGET, { db.statement = text, elapsed = ?started.elapsed() }, "statement");
         }
         answers
+})
     }
 
     /// For statements of which none must change a row.
