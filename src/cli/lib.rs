@@ -15,6 +15,10 @@ use toolspec_build::{self as compiler, Source};
 use self::import::command::Import;
 use self::new::New;
 
+/// With the system's allocator, a quarter of an import goes into making and freeing small values.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Helps to write the spec of an MCP server.
 #[derive(Parser)]
 #[command(name = "toolspec", version)]

@@ -51,7 +51,7 @@ pub fn plain(value: &Value) -> Cow<'_, str> {
 
 /// Whether `word` is one of the words of `list`, which has spaces between them.
 pub fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|known| known == word)
+    list.as_bytes().split(|byte| *byte == b' ').any(|known| known == word.as_bytes())
 }
 
 #[cfg(test)]

@@ -213,25 +213,56 @@ fn far_away(port: u16, delay: &Arc<AtomicU64>) -> u16 {
     own_port
 }
 
+/// A server whose role may open only so many connections, which have a `delay`.
+fn with_few_connections(backend: &Backend, postgres: &Postgres, limit: usize, delay: &Arc<AtomicU64>) -> Server {
+    let role = format!("CREATE ROLE worker LOGIN CONNECTION LIMIT {limit} PASSWORD '{}'", Postgres::PASSWORD);
+    run(postgres, &format!("{role}; GRANT CREATE ON SCHEMA public TO worker"));
+    let url = Postgres::url_at(far_away(postgres.port, delay)).replace("//toolspec:", "//worker:");
+    Server::loan(backend).env("TOOLSPEC_STORE", url)
+}
+
 #[test]
 #[ignore = "needs PostgreSQL: .ci/steps/http"]
 fn a_role_with_two_connections_serves_many_callers() {
     let (backend, postgres) = (products(), Postgres::start());
-    let role = format!("CREATE ROLE worker LOGIN CONNECTION LIMIT 2 PASSWORD '{}'", Postgres::PASSWORD);
-    run(&postgres, &format!("{role}; GRANT CREATE ON SCHEMA public TO worker"));
-    let url = Postgres::url_at(far_away(postgres.port, &Arc::new(10.into()))).replace("//toolspec:", "//worker:");
-    let service = Service::start(&Server::loan(&backend).env("TOOLSPEC_STORE", url), &[]);
+    let service = Service::start(&with_few_connections(&backend, &postgres, 2, &Arc::new(10.into())), &[]);
     at_once(40, |id| service.key("alice").call("set_product_status", launch(id + 1)).expect(200));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: .ci/steps/http"]
+fn callers_share_a_transaction_but_not_its_failure() {
+    let (backend, postgres) = (products(), Postgres::start());
+    let url = Postgres::url_at(far_away(postgres.port, &Arc::new(50.into())));
+    let server = Server::loan(&backend).env("TOOLSPEC_STORE", url);
+    let service = Service::start(&server, &["--max-writes-per-minute", "0"]);
+    let write = |id| service.key("alice").call("set_product_status", launch(id));
+    at_once(60, |id| write(100 + id).expect(200));
+    assert!(run(&postgres, "SELECT DISTINCT xmin::text FROM audit") < 60);
+
+    // The database refuses the intent for each id that ends in 3, and dawdles over that for each that ends in 7.
+    let trouble = r#"CREATE FUNCTION trouble() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF NEW.arguments LIKE '%3,%' THEN RAISE 'no'; END IF;
+            IF NEW.arguments LIKE '%7,%' THEN PERFORM pg_sleep(0.5); END IF;
+            RETURN NEW;
+        END $$;
+        CREATE TRIGGER trouble BEFORE INSERT ON audit FOR EACH ROW EXECUTE FUNCTION trouble()"#;
+    run(&postgres, trouble);
+    for (id, result) in at_once(60, |id| (id, write(200 + id))) {
+        assert_mentions(&result.text, &[if id % 10 == 3 { "Nothing was sent" } else { r#""status":"verified""# }]);
+    }
+    let rows = server.audit("write");
+    assert!(rows.iter().all(|row| row["status"] == "verified"));
+    assert_eq!([rows.len(), backend.writes().len()], [60 + 54; 2]);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL: .ci/steps/http"]
 fn overload_is_named_as_such_and_what_was_sent_is_recorded() {
     let (backend, postgres, delay) = (products(), Postgres::start(), Arc::default());
-    let server = Server::loan(&backend).env("TOOLSPEC_STORE", Postgres::url_at(far_away(postgres.port, &delay)));
+    let server = with_few_connections(&backend, &postgres, 1, &delay);
     let service = Service::start(&server, &["--max-writes-per-minute", "0", "--max-in-flight", "400"]);
     let write = |id| service.key("alice").call("set_product_status", launch(id + 1));
-    delay.store(20, Relaxed);
     at_once(250, |id| write(id).expect(200));
 
     delay.store(500, Relaxed);
@@ -242,8 +273,7 @@ fn overload_is_named_as_such_and_what_was_sent_is_recorded() {
         .iter()
         .for_each(|result| assert_mentions(&result.text, &["the store is overloaded", "Nothing was sent"]));
     made.iter().for_each(|result| assert_mentions(&result.text, &[r#""status":"verified""#]));
-    delay.store(0, Relaxed);
-    let rows = server.audit("write");
+    let rows = server.env("TOOLSPEC_STORE", postgres.url()).audit("write");
     assert!(rows.iter().all(|row| row["status"] == "verified"));
     assert_eq!([rows.len(), backend.writes().len()], [250 + made.len(); 2]);
 }

@@ -3,9 +3,11 @@
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
+use toolspec_build::syntax::{Field, Spec};
+use toolspec_build::{Source, check_edited};
 
 use crate::import;
-use crate::support::{Backend, Era, Reply, Server, assert_holds, build};
+use crate::support::{Backend, Era, Reply, Server, assert_holds, assert_mentions, build};
 use crate::trust::{GET, gets, is_unverifiable, reply};
 
 const DOCUMENT: &str = "
@@ -119,4 +121,12 @@ fn only_a_write_that_answers_with_its_own_record_is_compared_with_its_reply() {
     }
     let receipt = reply(200, "Done", "properties: { id: { type: integer }, size: { type: integer } }");
     is_unverifiable(&[&format!("POST /things/{{id}}/capture: {receipt}"), GET]);
+}
+
+#[test]
+fn a_reply_that_is_compared_needs_a_type_that_says_what_to_mask() {
+    let source = Source::new("spec.yaml", &import(DOCUMENT).text, None);
+    let untyped = |spec: &mut Spec| spec.tools["pay"].returns = Some(Field::Name("json".into()));
+    let errors = check_edited(&source, untyped).unwrap_err().to_string();
+    assert_mentions(errors, &["`replied` needs `returns` with a type other than `json`"]);
 }

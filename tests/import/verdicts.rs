@@ -188,7 +188,7 @@ components:
     Room: { properties: { room_id: { type: string }, name: { type: string } } }
 ";
 
-/// It has the room `old`, and fails to read `odd` until that is made. If it `heeds_ids`, it answers a creation under
+/// It has the room `old`, and fails to read `odd` and `far` until they are made. If it `heeds_ids`, it answers a creation under
 /// an id that is taken with the room that it has.
 fn rooms(heeds_ids: bool) -> (Backend, Server) {
     let rooms = Mutex::new(json!({ "old": { "room_id": "old", "name": "Hall" } }));
@@ -203,6 +203,7 @@ fn rooms(heeds_ids: bool) -> (Backend, Server) {
         match (request.path().rsplit('/').next().unwrap(), &*rooms) {
             (id, rooms) if rooms[id].is_object() => Reply::json(200, rooms[id].clone()),
             ("odd", _) => Reply::json(400, json!({})),
+            ("far", _) => Reply::bytes(404, "text/plain", "no such route"),
             _ => Reply::json(404, json!({})),
         }
     });
@@ -218,6 +219,7 @@ fn a_creation_has_an_undo_only_if_its_record_is_new() {
         (true, json!({ "name": "Den", "room_id": "old" }), "mismatch", None),
         (true, json!({ "name": "Hall", "room_id": "old" }), "verified", None),
         (true, json!({ "name": "Den", "room_id": "odd" }), "verified", None),
+        (true, json!({ "name": "Den", "room_id": "far" }), "verified", None),
         (true, json!({ "name": "Hall", "room_id": "OLD" }), "verified", None),
         (false, json!({ "name": "Den", "room_id": "old" }), "mismatch", Some("new")),
     ] {

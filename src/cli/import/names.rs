@@ -8,6 +8,8 @@ use super::prose;
 
 /// Clients drop tools and properties with longer names.
 const MAX_LENGTH: usize = 64;
+/// How many characters of a text are made into a name.
+const MAX_READ: usize = 400;
 
 /// Hands out each name once.
 pub struct Namespace {
@@ -74,7 +76,7 @@ fn clip(word: &str, width: usize) -> &str {
 }
 
 fn ascii(text: &str) -> String {
-    text.chars().take(400).map(|c| if c.is_ascii_alphanumeric() { c } else { ' ' }).collect()
+    text.chars().take(MAX_READ).map(|c| if c.is_ascii_alphanumeric() { c } else { ' ' }).collect()
 }
 
 /// Empty if the text has no ASCII letter or digit.
@@ -88,7 +90,7 @@ pub fn words(text: &str) -> Vec<String> {
 
 /// Lower case without separators, to compare `page_size` with `pageSize`.
 pub fn squashed(text: &str) -> String {
-    snake(text).replace('_', "")
+    text.chars().take(MAX_READ).filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
 pub fn type_name(text: &str) -> String {

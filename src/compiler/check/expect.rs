@@ -38,9 +38,9 @@ pub fn check(
                 let hint = "write `same` or `alike`, or take `reply` out of `state`";
                 report.error(at.span, "`replied` needs the target as it was before the write", hint);
             }
-            if site.tool.returns.is_none() {
+            if site.signature.returns.as_ref().is_none_or(|reply| matches!(reply.kind, Kind::Json)) {
                 let hint = "give it the type of the record, so that its secret and personal fields are masked";
-                report.error(at.span, "`replied` needs `returns`", hint);
+                report.error(at.span, "`replied` needs `returns` with a type other than `json`", hint);
             }
             return (Expect::Replied, unchecked(site, target, &HashSet::new()));
         }

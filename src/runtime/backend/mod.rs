@@ -25,8 +25,8 @@ pub mod trace;
 use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 
-use futures::future::BoxFuture;
 use axum::http::StatusCode;
+use futures::future::BoxFuture;
 use percent_encoding::percent_decode_str;
 use secrecy::SecretString;
 use serde_json::Value;
@@ -201,16 +201,21 @@ impl Backend {
     }
 
     /// `masker` holds the call's own secrets, which an error may echo.
-    pub fn send<'f>(&'f self, request: &'f Request, purpose: Purpose, masker: &'f Masker) -> BoxFuture<'f, Result<Reply, Failure>> {
-Box::pin(async move {
-        let result = self.send_to(&request.tool.route, request, purpose, masker).await;
-        match (&result, &request.tool.fallback) {
-            (Err(failure), Some(fallback)) if failure.is(&MISSING_ROUTE) => {
-                Box::pin(self.send_to(fallback, request, purpose, masker)).await
+    pub fn send<'f>(
+        &'f self,
+        request: &'f Request,
+        purpose: Purpose,
+        masker: &'f Masker,
+    ) -> BoxFuture<'f, Result<Reply, Failure>> {
+        Box::pin(async move {
+            let result = self.send_to(&request.tool.route, request, purpose, masker).await;
+            match (&result, &request.tool.fallback) {
+                (Err(failure), Some(fallback)) if failure.is(&MISSING_ROUTE) => {
+                    Box::pin(self.send_to(fallback, request, purpose, masker)).await
+                }
+                _ => result,
             }
-            _ => result,
-        }
-})
+        })
     }
 
     /// If the token has expired, a read is sent once more, and a write ends as [`FailureKind::Expired`].

@@ -117,7 +117,10 @@ impl Document {
         let mut found = self.files.get(file);
         for step in pointer.split('/').filter(|step| !step.is_empty()) {
             let Some(parent) = found else { break };
-            let key = percent_decode_str(step).decode_utf8_lossy().replace("~1", "/").replace("~0", "~");
+            let mut key = percent_decode_str(step).decode_utf8_lossy();
+            if key.contains('~') {
+                key = key.replace("~1", "/").replace("~0", "~").into();
+            }
             found = child(parent, &key);
             // A whole section may be a `$ref` to another file.
             if let (None, Some(next)) = (found, reference(parent)) {

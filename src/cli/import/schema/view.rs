@@ -12,8 +12,25 @@ use crate::import::document::{Document, is_true, items, members, reference, text
 const MAX_PARTS: usize = 256;
 
 /// Keywords that change which values fit. A `$ref` with none of these beside it is just a use of its target.
-const SHAPING: &str = "properties additionalProperties required items enum const pattern minimum maximum \
-    exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems not";
+const SHAPING: [&str; 17] = [
+    "properties",
+    "additionalProperties",
+    "required",
+    "items",
+    "enum",
+    "const",
+    "pattern",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "not",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -84,7 +101,7 @@ impl<'a> Schema<'a> {
             return;
         }
         self.parts.push((part, referred));
-        self.refined |= !referred && members(part).any(|(key, _)| is_among(key, SHAPING));
+        self.refined |= !referred && members(part).any(|(key, _)| SHAPING.contains(&key));
         if let Some(name) = reference(part) {
             match self.document.target(name) {
                 Some(target) => {

@@ -179,12 +179,12 @@ impl<'a> Facts<'a> {
 
     /// The reply of a read with the rows of all its pages, or the one row of it that `find` picks.
     pub fn fetch<'f>(&'f mut self, read: &'f Read, arguments: Object) -> BoxFuture<'f, Result<Reading, Gap>> {
-Box::pin(async move {
-        let reading = self.fetch_any(read, arguments).await?;
-        let Some(deleted) = read.deleted.filter(|_| !reading.raw.is_null()) else { return Ok(reading) };
-        self.scope.set(Source::Row, reading.known.clone());
-        if self.evaluate(deleted).await? { or_absent(read, Err(Gap::Missing)) } else { Ok(reading) }
-})
+        Box::pin(async move {
+            let reading = self.fetch_any(read, arguments).await?;
+            let Some(deleted) = read.deleted.filter(|_| !reading.raw.is_null()) else { return Ok(reading) };
+            self.scope.set(Source::Row, reading.known.clone());
+            if self.evaluate(deleted).await? { or_absent(read, Err(Gap::Missing)) } else { Ok(reading) }
+        })
     }
 
     /// Whether or not it is marked as deleted.

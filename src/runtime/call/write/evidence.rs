@@ -144,7 +144,7 @@ pub async fn recheck(backend: &Backend, tool: &'static Tool, arguments: &str, ev
     }
     let asked = Asked { before: &before, ..asked };
     let status = if comparison.found == Found::AsAsked { Status::Verified } else { Status::Mismatch };
-    let (mut delivery, _) = report::of(Outcome::new(status), &asked, &after, &comparison, &mut facts).await;
+    let (mut delivery, _) = report::of(Outcome::new(status), &asked, &after, &comparison, false, &mut facts).await;
     delivery.outcome = delivery.outcome.masked(&facts.masker_for_results()).without_personal(&facts.personal);
     Some(delivery)
 }

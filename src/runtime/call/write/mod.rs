@@ -66,36 +66,41 @@ pub async fn run(call: &Call, tool: &'static Tool, given: &Value) -> Stop {
 }
 
 /// `mandate` is for a step of a change set.
-fn run_under<'f>(call: &'f Call, tool: &'static Tool, given: &'f Value, mandate: Option<&'f Mandate<'f>>) -> BoxFuture<'f, (Stop, Receipt)> {
-Box::pin(async move {
-    let backend = match call.backend() {
-        Ok(backend) => backend,
-        Err(not_set_up) => return (not_set_up.into(), Receipt::default()),
-    };
-    let arguments = match Arguments::decode(tool, given) {
-        Ok(arguments) => arguments,
-        Err(violations) => {
-            let private = undecoded::masker(tool, given);
-            let loggable = undecoded::loggable(tool, given, &private);
-            let masker = backend.masker().with(&private);
-            return (refuse(call, tool.name, &loggable, violations.into(), &masker).await, Receipt::default());
-        }
-    };
-    let history = &HistoryReader::new(call);
-    let mut write = Write::new(call, backend, tool, &arguments, history);
-    let checked = write.check_arguments().await;
-    let subject = call.subject(tool.name, &write.kept, &write.facts.masker());
-    let stop = match checked {
-        Ok(targets) => {
-            let (masker, secrets) = (write.facts.masker().with(&write.facts.personal), write.private_arguments());
-            Guard { call, history, targets, subject, secrets, masker, mandate }.run(&mut write).await
-        }
-        Err(outcome) => {
-            Stop::Done(call.turn_down(&subject, outcome.masked(&write.facts.masker()), &write.facts.personal).await)
-        }
-    };
-    (stop, Receipt { personal: write.facts.personal, ..write.receipt })
-})
+fn run_under<'f>(
+    call: &'f Call,
+    tool: &'static Tool,
+    given: &'f Value,
+    mandate: Option<&'f Mandate<'f>>,
+) -> BoxFuture<'f, (Stop, Receipt)> {
+    Box::pin(async move {
+        let backend = match call.backend() {
+            Ok(backend) => backend,
+            Err(not_set_up) => return (not_set_up.into(), Receipt::default()),
+        };
+        let arguments = match Arguments::decode(tool, given) {
+            Ok(arguments) => arguments,
+            Err(violations) => {
+                let private = undecoded::masker(tool, given);
+                let loggable = undecoded::loggable(tool, given, &private);
+                let masker = backend.masker().with(&private);
+                return (refuse(call, tool.name, &loggable, violations.into(), &masker).await, Receipt::default());
+            }
+        };
+        let history = &HistoryReader::new(call);
+        let mut write = Write::new(call, backend, tool, &arguments, history);
+        let checked = write.check_arguments().await;
+        let subject = call.subject(tool.name, &write.kept, &write.facts.masker());
+        let stop = match checked {
+            Ok(targets) => {
+                let (masker, secrets) = (write.facts.masker().with(&write.facts.personal), write.private_arguments());
+                Guard { call, history, targets, subject, secrets, masker, mandate }.run(&mut write).await
+            }
+            Err(outcome) => {
+                Stop::Done(call.turn_down(&subject, outcome.masked(&write.facts.masker()), &write.facts.personal).await)
+            }
+        };
+        (stop, Receipt { personal: write.facts.personal, ..write.receipt })
+    })
 }
 
 pub async fn refuse(call: &Call, tool: &str, arguments: &Value, outcome: Outcome, masker: &Masker) -> Stop {

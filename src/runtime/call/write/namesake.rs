@@ -75,7 +75,7 @@ impl Write<'_> {
                 Seen::Taken
             }
             // No record can be at an address that the read refuses.
-            Ok(_) | Err(Gap::Missing | Gap::SeemsMissing(_) | Gap::Invalid(_)) => Seen::Free,
+            Ok(_) | Err(Gap::Missing | Gap::Invalid(_)) => Seen::Free,
             Err(_) => Seen::Unread,
         };
         self.namesake = Some(Namesake { names, address, reply, seen });

@@ -17,11 +17,13 @@ use crate::value::known::{self, Reading};
 use crate::value::outcome::{Outcome, Status, Violation};
 
 /// Adds the changes, mismatches and undo to an outcome, which is not yet masked. Also gives the record as it is shown.
+/// If the record `may_be_old`, the undo of its creation would delete what the write did not make.
 pub async fn of(
     mut outcome: Outcome,
     asked: &Asked<'_>,
     after: &Reading,
     comparison: &Comparison,
+    may_be_old: bool,
     facts: &mut Facts<'_>,
 ) -> (Delivery, Arc<Value>) {
     let state = asked.state;
@@ -44,6 +46,7 @@ pub async fn of(
     outcome.details.changes = Some(comparison.changed.iter().map(change).collect());
 
     let undo = facts.tool.write.and_then(|write| write.undo.as_ref()).filter(|undo| match undo {
+        _ if may_be_old => false,
         Undo::Restore => !after.known.is_null(),
         Undo::Call { .. } => comparison.took_effect(),
     });

@@ -195,24 +195,26 @@ impl Write<'_> {
         if progress != Progress::Done {
             self.describe_job(&mut outcome, read_back.as_ref()).await;
         }
+        let may_be_old = match comparison.zip(self.state) {
+            Some(((after, _), state)) if self.namesake.is_some() => Box::pin(self.may_be_old(state, after)).await,
+            _ => false,
+        };
+        if may_be_old {
+            let how_sure = if self.before.known.is_null() { "may have " } else { "" };
+            let error = format!("A record with this id {how_sure}existed before the call, so there is no undo.");
+            warnings.push(Violation::new("not_new", error, "Do not say that the record is new."));
+        }
         let shows_changes = matches!(status, Status::Verified | Status::Mismatch) || progress != Progress::Done;
         let mut delivery = match (comparison, self.state) {
             (Some((after, comparison)), Some(state)) if shows_changes => {
                 let asked = Asked { state, sent: &self.sent, before: &self.before, watch: self.watch(state) };
-                let (delivery, after) = report::of(outcome, &asked, after, comparison, &mut self.facts).await;
+                let (delivery, after) =
+                    report::of(outcome, &asked, after, comparison, may_be_old, &mut self.facts).await;
                 self.receipt.after = after;
                 delivery
             }
             _ => outcome.into(),
         };
-        if let Some(((after, _), state)) = comparison.zip(self.state).filter(|_| self.namesake.is_some())
-            && Box::pin(self.may_be_old(state, after)).await
-        {
-            (delivery.undo, delivery.outcome.details.undo) = (None, None);
-            let how_sure = if self.before.known.is_null() { "may have " } else { "" };
-            let error = format!("A record with this id {how_sure}existed before the call, so there is no undo.");
-            warnings.push(Violation::new("not_new", error, "Do not say that the record is new."));
-        }
         delivery.record = target::of_key(self.call, self.facts.tool, &self.before.known);
         let has_ended = self.spec.wait.is_some() && said == Said::Done && progress != Progress::Running;
         let doubt = doubt(said, read_back.as_ref()).filter(|_| !has_ended);

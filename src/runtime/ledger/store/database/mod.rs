@@ -1,7 +1,7 @@
 //! Runs statements on either engine.
 //!
 //! A transaction is handed over whole, and never waits for its caller. So it takes one round trip, it holds no lock while
-//! a process is slow or cut off, and SQLite can make one commit for many callers. Whatever depends on an earlier read
+//! a process is slow or cut off, and one commit can serve many callers. Whatever depends on an earlier read
 //! checks that read again, with [`Statement::must_change`].
 
 #[cfg(feature = "postgres")]
@@ -25,10 +25,10 @@ const MAX_PREPARED: usize = 100;
 pub enum Database {
     Sqlite(sqlite::Sqlite),
     #[cfg(feature = "postgres")]
-    Postgres(Box<postgres::Postgres>),
+    Postgres(std::sync::Arc<postgres::Postgres>),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Commit {
     /// It is on disk before it returns.
     Durable,
@@ -75,22 +75,26 @@ impl Database {
     }
 
     /// Runs all the statements or none. `None` if one that must change a row did not.
-    pub fn try_commit<'f>(&'f self, commit: Commit, statements: Vec<Statement>) -> BoxFuture<'f, Result<Option<Vec<Answer>>>> {
-Box::pin(async move {
-        let is_logged = tracing::enabled!(target: LOG_TARGET, Level::DEBUG);
-        let logged = Vec::from_iter(statements.iter().filter(|_| is_logged).map(|it| it.text.clone()));
-        let started = Instant::now();
-        let answers = match self {
-            Self::Sqlite(sqlite) => sqlite.transact(commit, statements).await,
-            #[cfg(feature = "postgres")]
-            Self::Postgres(postgres) => Box::pin(postgres.transact(commit, statements)).await,
-        };
-        for text in logged {
-            let text = Vec::from_iter(text.split_whitespace()).join(" ").replace(NEW_ID, self.dialect().new_id);
-            tracing::debug!(target: LOG_TARGET, { db.statement = text, elapsed = ?started.elapsed() }, "statement");
-        }
-        answers
-})
+    pub fn try_commit<'f>(
+        &'f self,
+        commit: Commit,
+        statements: Vec<Statement>,
+    ) -> BoxFuture<'f, Result<Option<Vec<Answer>>>> {
+        Box::pin(async move {
+            let is_logged = tracing::enabled!(target: LOG_TARGET, Level::DEBUG);
+            let logged = Vec::from_iter(statements.iter().filter(|_| is_logged).map(|it| it.text.clone()));
+            let started = Instant::now();
+            let answers = match self {
+                Self::Sqlite(sqlite) => sqlite.transact(commit, statements).await,
+                #[cfg(feature = "postgres")]
+                Self::Postgres(postgres) => Box::pin(postgres.transact(commit, statements)).await,
+            };
+            for text in logged {
+                let text = Vec::from_iter(text.split_whitespace()).join(" ").replace(NEW_ID, self.dialect().new_id);
+                tracing::debug!(target: LOG_TARGET, { db.statement = text, elapsed = ?started.elapsed() }, "statement");
+            }
+            answers
+        })
     }
 
     /// For statements of which none must change a row.

@@ -5,6 +5,10 @@ mod pool;
 mod pooler;
 mod session;
 mod settings;
+mod sharing;
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use tokio_postgres::error::SqlState;
 
@@ -27,41 +31,67 @@ pub const DIALECT: Dialect = Dialect {
 };
 
 /// The server gives up before we do. Otherwise it could record an intent after the caller was told that nothing is sent.
-/// And a replica that is cut off half way must not hold its locks for hours.
-const LIMITS: &str = "SELECT set_config('statement_timeout', '2500ms', true),
+const STATEMENT_TIMEOUT: Duration = Duration::from_millis(2500);
+/// A replica that is cut off half way must not hold its locks for hours.
+const LIMITS: &str = "SELECT set_config('statement_timeout', $1, true), set_config('lock_timeout', $2, true),
     set_config('idle_in_transaction_session_timeout', '5s', true)";
+
+/// What the database said to a transaction that reached it.
+type Verdict = std::result::Result<Vec<Answer>, tokio_postgres::Error>;
 
 pub struct Postgres {
     pool: Pool,
+    queue: sharing::Queue,
 }
 
 impl Postgres {
     pub fn new(url: &url::Url) -> Result<Self> {
         let (config, tls) = settings::of(url).map_err(|error| Error::new(format!("{error:#}")))?;
-        Ok(Self { pool: Pool::new(config, tls) })
+        Ok(Self { pool: Pool::new(config, tls), queue: Default::default() })
     }
 
-    pub async fn transact(&self, commit: Commit, mut statements: Vec<Statement>) -> Result<Option<Vec<Answer>>> {
-        let count = statements.len();
-        let mut opening = Vec::new();
-        if !statements.iter().all(Statement::is_read) {
-            opening.push(sql("BEGIN ISOLATION LEVEL READ COMMITTED"));
+    pub async fn transact(self: &Arc<Self>, commit: Commit, statements: Vec<Statement>) -> Result<Option<Vec<Answer>>> {
+        if statements.iter().all(Statement::is_read) {
+            self.judge(self.send(commit, statements.iter().collect()).await?)
+        } else if commit == Commit::Lengthy {
+            self.alone(commit, &statements).await
+        } else {
+            self.in_company(commit, statements).await
         }
-        if commit == Commit::Durable {
-            opening.push(sql(LIMITS));
-        }
-        let start = opening.len();
-        if start > 0 {
-            statements.splice(..0, opening);
-            // After an error it rolls back.
-            statements.push(sql("COMMIT"));
-        }
+    }
+
+    async fn alone(&self, commit: Commit, statements: &[Statement]) -> Result<Option<Vec<Answer>>> {
+        let limits = (commit == Commit::Durable).then(|| limits(STATEMENT_TIMEOUT, Duration::ZERO));
+        self.judge(self.in_transaction(commit, limits, statements.iter().collect()).await?)
+    }
+
+    async fn in_transaction(
+        &self,
+        commit: Commit,
+        limits: Option<Statement>,
+        statements: Vec<&Statement>,
+    ) -> Result<Verdict> {
+        // After an error, the COMMIT rolls back.
+        let (begin, end, count) = (sql("BEGIN ISOLATION LEVEL READ COMMITTED"), sql("COMMIT"), statements.len());
+        let all = [&begin].into_iter().chain(&limits).chain(statements).chain([&end]).collect();
+        let verdict = self.send(commit, all).await?;
+        Ok(verdict.map(|mut answers| answers.drain(answers.len() - 1 - count..).take(count).collect()))
+    }
+
+    async fn send(&self, commit: Commit, statements: Vec<&Statement>) -> Result<Verdict> {
         let mut connection = self.pool.take(commit).await?;
         let all = connection.session.run(&statements);
-        let answers = if commit == Commit::Lengthy { all.await } else { self.pool.timely(all).await? };
-        self.pool.put_back(connection);
-        match answers {
-            Ok(answers) => Ok(Some(answers.into_iter().skip(start).take(count).collect())),
+        let verdict = if commit == Commit::Lengthy { all.await } else { self.pool.timely(all).await? };
+        // A timeout may have hit the COMMIT itself, and left the transaction open.
+        if !verdict.as_ref().is_err_and(|error| error.code() == Some(&SqlState::QUERY_CANCELED)) {
+            self.pool.put_back(connection);
+        }
+        Ok(verdict)
+    }
+
+    fn judge(&self, verdict: Verdict) -> Result<Option<Vec<Answer>>> {
+        match verdict {
+            Ok(answers) => Ok(Some(answers)),
             Err(error) if error.code() == Some(&SqlState::DIVISION_BY_ZERO) => Ok(None),
             Err(error) if error.code() == Some(&SqlState::QUERY_CANCELED) => Err(self.pool.note_silence()),
             Err(error) => Err(error.into()),
@@ -79,6 +109,11 @@ impl Postgres {
     pub async fn close(&self) {
         self.pool.close().await;
     }
+}
+
+/// How long a statement may take, and wait for a lock. Zero means no limit.
+fn limits(statement: Duration, lock: Duration) -> Statement {
+    sql(LIMITS).bind_all([statement, lock].map(|limit| limit.as_micros().div_ceil(1000).to_string()))
 }
 
 impl From<tokio_postgres::Error> for Error {

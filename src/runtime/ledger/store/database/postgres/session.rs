@@ -1,5 +1,6 @@
 //! One connection, and the statements that are prepared on it.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::pin::pin;
 
@@ -37,17 +38,18 @@ impl Session {
     }
 
     /// Sends all the statements, and only then waits. The error is that of the first which failed.
-    pub async fn run(&mut self, statements: &[Statement]) -> Result<Vec<Answer>, Error> {
-        let texts = Vec::from_iter(statements.iter().map(text_of));
+    pub async fn run(&mut self, statements: &[&Statement]) -> Result<Vec<Answer>, Error> {
+        let texts = Vec::from_iter(statements.iter().copied().map(text_of));
         if let Some(prepared) = &mut self.prepared {
             if prepared.len() >= MAX_PREPARED {
                 prepared.clear();
             }
             let client = &self.client;
-            let new = statements.iter().zip(&texts).filter(|(_, text)| !prepared.contains_key(*text));
-            let new = try_join_all(new.map(|(statement, text)| async move {
+            let new: HashMap<_, _> =
+                texts.iter().zip(statements).filter(|(text, _)| !prepared.contains_key(text.as_ref())).collect();
+            let new = try_join_all(new.into_iter().map(|(text, statement)| async move {
                 let types = Vec::from_iter(statement.values.iter().map(|value| typed(value).1));
-                Ok::<_, Error>((text.clone(), client.prepare_typed(text, &types).await?))
+                Ok::<_, Error>((text.to_string(), client.prepare_typed(text, &types).await?))
             }));
             let new = new.await?;
             prepared.extend(new);
@@ -81,11 +83,14 @@ impl Session {
     }
 }
 
-fn text_of(statement: &Statement) -> String {
-    let text = statement.text.replace(NEW_ID, DIALECT.new_id);
+fn text_of(statement: &Statement) -> Cow<'_, str> {
+    let mut text = Cow::Borrowed(&*statement.text);
+    if text.contains(NEW_ID) {
+        text = text.replace(NEW_ID, DIALECT.new_id).into();
+    }
     // The COMMIT is on its way already, so only an error can stop it.
     if statement.must_change {
-        format!("WITH changed AS ({text} RETURNING 1) SELECT 1 / count(*) FROM changed")
+        format!("WITH changed AS ({text} RETURNING 1) SELECT 1 / count(*) FROM changed").into()
     } else if statement.gives_id {
         text + " RETURNING id"
     } else {
