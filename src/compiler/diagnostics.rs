@@ -102,6 +102,9 @@ impl<'a> Report<'a> {
     /// The span of a part of a scalar's `value`. Quotes, escapes and folded lines make the source differ from the
     /// value.
     pub fn within(&self, scalar: Span, value: &str, part: Range<usize>) -> Span {
+        if part == (0..value.len()) && value.trim() == value && self.text.get(scalar.start..scalar.end) == Some(value) {
+            return scalar;
+        }
         let mut position = scalar.start;
         let mut found: Option<Span> = None;
         for (offset, character) in value.char_indices().filter(|(_, character)| !character.is_whitespace()) {

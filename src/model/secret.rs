@@ -17,7 +17,7 @@ const SUFFIXES: &str = "confirm confirmation repeat again hash value header stri
 /// For names where nothing declares what is secret: of fields, headers, arguments and environment variables.
 /// `token_id`, `page_token`, `max_tokens` and a bare `key` are not secret.
 pub fn sounds_secret(name: &str) -> bool {
-    if CHINESE.split(' ').any(|word| name.contains(word)) && !name.contains("页令牌") {
+    if !name.is_ascii() && CHINESE.split(' ').any(|word| name.contains(word)) && !name.contains("页令牌") {
         return true;
     }
     let ascii = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), " ").to_snake_case();

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 /// At most `limit` characters, and an ellipsis if there were more.
 pub fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(limit) {
+    match (text.len() > limit).then(|| text.char_indices().nth(limit)).flatten() {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
         None => text.into(),
     }

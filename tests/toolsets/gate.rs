@@ -209,3 +209,11 @@ fn a_spec_cannot_take_the_name_of_an_on_demand_tool() {
         assert_mentions(errors, &[name, "spec.yaml:31:"]);
     }
 }
+
+#[test]
+fn call_names_the_flag_for_a_toolset_that_is_off() {
+    let backend = Backend::always(Reply::json(200, json!({})));
+    let server = Server::new(build(SHELF)).env("SHELF_URL", backend.url());
+    assert_mentions(server.run(&["call", "count"]).failed(), &["add --toolsets stats"]);
+    server.run(&["call", "count", "--toolsets", "stats"]).succeeded();
+}

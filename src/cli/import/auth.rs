@@ -127,10 +127,13 @@ impl<'a> Credentials<'a> {
     /// them.
     fn adopt_parameters(&mut self, operations: &[Operation<'a>], document: &'a Document) {
         let mut uses: IndexMap<&str, (Way, Vec<&Value>)> = IndexMap::new();
+        let mut by_place: IndexMap<_, Vec<_>> = IndexMap::new();
         for parameter in operations.iter().flat_map(|operation| operation.parameters(document)) {
-            let name = text(&parameter["name"]);
-            if let Ok(way) = key(name, name, text(&parameter["in"]), parameter) {
-                uses.entry(name).or_insert((way, Vec::new())).1.push(parameter);
+            by_place.entry((text(&parameter["name"]), text(&parameter["in"]))).or_default().push(parameter);
+        }
+        for ((name, place), parameters) in by_place {
+            if let Ok(way) = key(name, name, place, parameters[0]) {
+                uses.entry(name).or_insert((way, Vec::new())).1.extend(parameters);
             }
         }
         for (name, (way, parameters)) in uses {

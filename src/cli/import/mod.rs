@@ -56,12 +56,19 @@ pub struct Imported {
 
 /// A `$ref` may lead into the document's folder, the working folder, and the files and folders in `also_readable`.
 pub fn import(path: &Path, also_readable: &[PathBuf], selection: &Selection) -> Result<Imported> {
-    let document = Document::load(path, also_readable)?;
-    let info = &document.root()["info"];
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let name = server_name(text(&info["title"])).or_else(|| server_name(&file_name)).unwrap_or_else(|| "api".into());
-    let mut types = Types::new(&document);
-    let operations = operation::select(operation::list(&document, &name, &mut types.notes), selection)?;
+    // The document is freed before the checker needs as much memory again.
+    let mut imported = translate(&Document::load(path, also_readable)?, &file_name, selection)?;
+    imported.text = settle::settle(&mut imported.spec, &mut imported.notes)?;
+    Ok(imported)
+}
+
+/// The spec is not checked yet, and has no text.
+fn translate(document: &Document, file_name: &str, selection: &Selection) -> Result<Imported> {
+    let info = &document.root()["info"];
+    let name = server_name(text(&info["title"])).or_else(|| server_name(file_name)).unwrap_or_else(|| "api".into());
+    let mut types = Types::new(document);
+    let operations = operation::select(operation::list(document, &name, &mut types.notes), selection)?;
     let count = operations.len();
     ensure!(
         count <= MAX_TOOLS,
@@ -71,8 +78,8 @@ pub fn import(path: &Path, also_readable: &[PathBuf], selection: &Selection) -> 
         types.notes.add(&Site::default(), "webhooks are left out: the server takes no requests from the backend");
     }
 
-    let servers = Servers::of(&operations, &document, &mut types.notes);
-    let credentials = Credentials::choose(&operations, &document, &mut types.notes);
+    let servers = Servers::of(&operations, document, &mut types.notes);
+    let credentials = Credentials::choose(&operations, document, &mut types.notes);
     let dialect = Dialect::of(&operations, &mut types);
     let mut drafts: Vec<_> =
         operations.iter().map(|one| Draft::of(one, &servers, &credentials, &dialect, &mut types)).collect();
@@ -80,8 +87,8 @@ pub fn import(path: &Path, also_readable: &[PathBuf], selection: &Selection) -> 
     let volatile = trust::add(&mut drafts, &mut types);
     let prefix = name.to_uppercase().replace('-', "_");
     let auth = credentials.auth(&prefix, login::find(&drafts, &prefix, &types));
-    let toolsets = toolsets::assign(&mut drafts, &document);
-    let (types, mut notes) = types.finish()?;
+    let toolsets = toolsets::assign(&mut drafts, document);
+    let (types, notes) = types.finish()?;
 
     let about = prose::brief(&prose::first_paragraph(text(&info["description"])), 300);
     let mut spec = Spec {
@@ -100,8 +107,7 @@ pub fn import(path: &Path, also_readable: &[PathBuf], selection: &Selection) -> 
         ..Default::default()
     };
     dialect.add_to(&mut spec.backend);
-    let text = settle::settle(&mut spec, &mut notes)?;
-    Ok(Imported { text, spec, operations: count, files: document.other_files.clone(), offered, notes })
+    Ok(Imported { text: String::new(), spec, operations: count, files: document.other_files.clone(), offered, notes })
 }
 
 /// The distinctive words of a title: `Swagger Petstore - OpenAPI 3.0` becomes `petstore`.

@@ -1,5 +1,6 @@
 //! Turns a document's Markdown and HTML into a short line of plain text.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -7,15 +8,14 @@ use toolspec_model::text::excerpt;
 
 /// As many whole sentences as fit in `limit` characters.
 pub fn brief(text: &str, limit: usize) -> String {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        let tags = "a|b|br|code|div|em|h[1-6]|i|img|li|note|ol|p|pre|span|strong|table|td|th|tr|ul";
-        Regex::new(&format!(r"(?m)</?(?:{tags})(?: [^<>]*)?/?>|!?\[([^\[\]]*)\]\([^()]*\)|\*\*|```[a-z]*|^#+ "))
-            .expect("the pattern is valid")
-    });
-    let start = excerpt(text, limit * 8).replace("><", "> <").replace("<br", " <br");
-    let plain = MARKUP.replace_all(&start, "$1");
-    let words = plain.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    let line = words.collect::<Vec<_>>().join(" ");
+    let plain = without_markup(excerpt(text, limit * 8));
+    let mut line = String::new();
+    for word in plain.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
+        line.extend([if line.is_empty() { "" } else { " " }, word]);
+        if line.len() > limit && line.chars().count() > limit {
+            break;
+        }
+    }
     let Some((end, _)) = line.char_indices().nth(limit) else { return line };
     let head = &line[..end];
     match (last_sentence_end(head), head.rsplit_once(' ')) {
@@ -25,11 +25,24 @@ pub fn brief(text: &str, limit: usize) -> String {
     }
 }
 
+fn without_markup(text: Cow<str>) -> Cow<str> {
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        let tags = "a|b|br|code|div|em|h[1-6]|i|img|li|note|ol|p|pre|span|strong|table|td|th|tr|ul";
+        Regex::new(&format!(r"(?m)</?(?:{tags})(?: [^<>]*)?/?>|!?\[([^\[\]]*)\]\([^()]*\)|\*\*|```[a-z]*|^#+ "))
+            .expect("the pattern is valid")
+    });
+    if !text.bytes().any(|byte| matches!(byte, b'<' | b'[' | b'*' | b'`' | b'#')) {
+        return text;
+    }
+    MARKUP.replace_all(&text.replace("><", "> <").replace("<br", " <br"), "$1").into_owned().into()
+}
+
 fn last_sentence_end(text: &str) -> Option<usize> {
     let ends = text.char_indices().rev().map(|(index, mark)| (index + mark.len_utf8(), mark));
     ends.into_iter().find_map(|(end, mark)| {
-        let abbreviated = ["e.g.", "i.e.", " vs.", "Ex."].iter().any(|short| text[..end].ends_with(short));
-        (mark == '。' || matches!(mark, '.' | '!' | '?') && text[end..].starts_with(' ') && !abbreviated).then_some(end)
+        let abbreviated = || ["e.g.", "i.e.", " vs.", "Ex."].iter().any(|short| text[..end].ends_with(short));
+        (mark == '。' || matches!(mark, '.' | '!' | '?') && text[end..].starts_with(' ') && !abbreviated())
+            .then_some(end)
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod parse;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -117,9 +118,9 @@ impl Document {
         let mut found = self.files.get(file);
         for step in pointer.split('/').filter(|step| !step.is_empty()) {
             let Some(parent) = found else { break };
-            let mut key = percent_decode_str(step).decode_utf8_lossy();
-            if key.contains('~') {
-                key = key.replace("~1", "/").replace("~0", "~").into();
+            let mut key = Cow::Borrowed(step);
+            if step.contains(['%', '~']) {
+                key = percent_decode_str(step).decode_utf8_lossy().replace("~1", "/").replace("~0", "~").into();
             }
             found = child(parent, &key);
             // A whole section may be a `$ref` to another file.
@@ -132,11 +133,17 @@ impl Document {
 }
 
 fn child<'a>(parent: &'a Value, key: &str) -> Option<&'a Value> {
-    parent.get(key).or_else(|| parent.get(key.parse::<usize>().ok()?))
+    member(parent, key).or_else(|| parent.get(key.parse::<usize>().ok()?))
+}
+
+/// Most maps of a document are so small that comparing their keys is quicker than hashing one.
+pub fn member<'a>(map: &'a Value, key: &str) -> Option<&'a Value> {
+    let map = map.as_object()?;
+    if map.len() > 8 { map.get(key) } else { map.iter().find(|(known, _)| *known == key).map(|(_, value)| value) }
 }
 
 pub fn reference(value: &Value) -> Option<&str> {
-    value["$ref"].as_str()
+    member(value, "$ref")?.as_str()
 }
 
 /// Nothing if `list` is no list: documents in the wild hold the wrong kind of value in every place.

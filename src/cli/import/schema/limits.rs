@@ -67,8 +67,9 @@ fn format(schema: &Schema) -> Option<Format> {
 
 /// An example that does not have its own format. The backend is then more likely to take the example.
 pub fn odd_sample<'a>(schema: &Schema<'a>) -> Option<&'a str> {
-    let format: Format = serde_yaml::from_value(schema.format().into()).ok()?;
-    schema.samples().filter_map(Value::as_str).find(|sample| !["", "string"].contains(sample) && !format.allows(sample))
+    let format = || serde_yaml::from_value::<Format>(schema.format().into());
+    let mut samples = schema.samples().filter_map(Value::as_str).filter(|sample| !["", "string"].contains(sample));
+    samples.find(|sample| format().is_ok_and(|format| !format.allows(sample)))
 }
 
 fn counts(schema: &Schema, least: &str, most: &str) -> Result<(Option<u64>, Option<u64>), &'static str> {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use toolspec_model::text::is_among;
 
-use crate::import::document::{Document, is_true, items, members, reference, text};
+use crate::import::document::{Document, is_true, items, member, members, reference, text};
 
 /// More than any real schema is made of.
 const MAX_PARTS: usize = 256;
@@ -113,9 +113,10 @@ impl<'a> Schema<'a> {
                 None => self.unresolved = Some(name),
             }
         }
-        items(&part["allOf"]).iter().for_each(|member| self.add(member, referred));
+        let list = |keyword| member(part, keyword).map(items).unwrap_or_default();
+        list("allOf").iter().for_each(|member| self.add(member, referred));
         for keyword in ["oneOf", "anyOf"] {
-            let all = items(&part[keyword]);
+            let all = list(keyword);
             let variants: Vec<_> = all.iter().filter(|variant| !is_null(self.document.follow(variant))).collect();
             self.nullable |= variants.len() < all.len();
             match (&variants[..], any_text(&variants)) {
@@ -137,7 +138,7 @@ impl<'a> Schema<'a> {
 
     /// Each value of a keyword.
     pub fn all(&self, keyword: &str) -> impl Iterator<Item = &'a Value> {
-        self.parts.iter().filter_map(move |(part, _)| part.get(keyword))
+        self.parts.iter().filter_map(move |(part, _)| member(part, keyword))
     }
 
     /// The nearest value of a keyword, or null.
@@ -147,7 +148,7 @@ impl<'a> Schema<'a> {
 
     /// A keyword that is written here, not in the target of a `$ref`.
     pub fn own(&self, keyword: &str) -> Option<&'a Value> {
-        self.parts.iter().filter(|(_, referred)| !referred).find_map(|(part, _)| part.get(keyword))
+        self.parts.iter().filter(|(_, referred)| !referred).find_map(|(part, _)| member(part, keyword))
     }
 
     pub fn has(&self, keyword: &str) -> bool {

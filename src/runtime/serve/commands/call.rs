@@ -17,6 +17,7 @@ use crate::serve::server::{Finished, Response, Server};
 use crate::serve::terminal::Terminal;
 use crate::serve::traces;
 use crate::value::json;
+use crate::value::outcome::Status;
 
 pub async fn run(server: &Arc<Server>, tool: &str, arguments: Option<String>, options: &Options) -> Result<bool> {
     let limit = options.limits.max_request_bytes;
@@ -34,8 +35,12 @@ pub async fn run(server: &Arc<Server>, tool: &str, arguments: Option<String>, op
         crate::serve::stop_on_signal(server)?;
     }
     let finished = once(server, tool, arguments, "call", &at_the_terminal).await?;
-    let is_error = finished.status.is_error();
+    let (is_error, is_declined) = (finished.status.is_error(), finished.status == Status::Declined);
     say(finished.with_attachments())?;
+    // The result speaks to a model, which cannot pass a flag.
+    if let Some(toolset) = server.catalog.toolset_of(tool).filter(|toolset| is_declined && !toolset.on) {
+        eprintln!("To turn its toolset on, add --toolsets {}", toolset.name);
+    }
     Ok(!is_error)
 }
 
