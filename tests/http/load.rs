@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Executor};
 
-use crate::harness::{Service, Web, at_once, hold, products, shop};
+use crate::harness::{Postgres, Service, Web, at_once, hold, products, shop};
 use crate::support::backend::RUNTIME;
 use crate::support::{Backend, Reply, Server, assert_holds, assert_mentions, assert_omits, wait_until};
 
@@ -212,6 +212,9 @@ fn assert_nothing_lost(server: &Server, backend: &Backend, heard: &HashSet<usize
     assert!(heard.is_subset(&verified) && verified.is_subset(&sent) && sent.is_subset(&logged));
     assert_eq!((logged.len(), sent.len()), (rows.len(), backend.writes().len()));
     assert_omits(json!(rows), &["failed", "mismatch"]);
+}
+
+fn assert_is_intact(server: &Server) {
     let check = RUNTIME.block_on(async {
         let mut store = SqliteConnectOptions::new().filename(server.store()).connect().await.unwrap();
         sqlx::query_scalar::<_, String>("PRAGMA integrity_check").fetch_one(&mut store).await.unwrap()
@@ -219,12 +222,10 @@ fn assert_nothing_lost(server: &Server, backend: &Backend, heard: &HashSet<usize
     assert_eq!(check, "ok");
 }
 
-#[test]
-fn kills_among_shared_commits_lose_no_record() {
-    let (backend, mut random, heard) = (products(), fastrand::Rng::with_seed(17), Mutex::new(HashSet::new()));
-    let server = Server::loan(&backend).env("TOOLSPEC_MAX_WRITES_PER_MINUTE", "0");
+fn kill_under_load(server: &Server, backend: &Backend) {
+    let (mut random, heard) = (fastrand::Rng::with_seed(17), Mutex::new(HashSet::new()));
     for round in 1..=10 {
-        let mut service = Service::start(&server, &[]);
+        let mut service = Service::start(server, &["--max-writes-per-minute", "0"]);
         let (key, goal) = (service.key("alice"), backend.writes().len() + random.usize(1..150));
         thread::scope(|scope| {
             scope.spawn(|| {
@@ -236,7 +237,22 @@ fn kills_among_shared_commits_lose_no_record() {
         });
     }
     assert!(heard.lock().unwrap().len() > 100);
-    assert_nothing_lost(&server, &backend, &heard.lock().unwrap());
+    assert_nothing_lost(server, backend, &heard.lock().unwrap());
+}
+
+#[test]
+fn kills_among_shared_commits_lose_no_record() {
+    let backend = products();
+    let server = Server::loan(&backend);
+    kill_under_load(&server, &backend);
+    assert_is_intact(&server);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: .ci/steps/http"]
+fn kills_among_shared_transactions_lose_no_record_in_postgres() {
+    let (backend, postgres) = (products(), Postgres::start());
+    kill_under_load(&Server::loan(&backend).env("TOOLSPEC_STORE", postgres.url()), &backend);
 }
 
 #[test]
@@ -268,5 +284,6 @@ fn a_kill_inside_a_shared_commit_sends_none_of_its_writes() {
     });
     assert!(run("DROP TRIGGER stall") && backend.writes().len() < 3);
     assert_nothing_lost(&server, &backend, &HashSet::new());
+    assert_is_intact(&server);
     assert_eq!(server.call("set_product_status", json!({ "id": 99, "status": "上线" }))["status"], "verified");
 }

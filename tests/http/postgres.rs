@@ -12,7 +12,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
-use crate::harness::{Console, Postgres, Process, Service, at_once, free_port, freeze, hold, products, wish};
+use crate::harness::{Console, Postgres, Process, Service, at_once, free_port, freeze, hold, products, secret, wish};
 use crate::support::backend::RUNTIME;
 use crate::support::{Backend, Request, Server, assert_mentions, assert_omits, wait_until};
 
@@ -254,6 +254,56 @@ fn callers_share_a_transaction_but_not_its_failure() {
     let rows = server.audit("write");
     assert!(rows.iter().all(|row| row["status"] == "verified"));
     assert_eq!([rows.len(), backend.writes().len()], [60 + 54; 2]);
+}
+
+/// PostgreSQL can commit and then still report an error, as when a cancel comes late.
+#[test]
+#[ignore = "needs PostgreSQL: .ci/steps/http"]
+fn a_shared_transaction_is_not_run_again_after_an_error_at_its_commit() {
+    let (backend, postgres) = (products(), Postgres::start());
+    let url = Postgres::url_at(far_away(postgres.port, &Arc::new(50.into())));
+    let server = Server::loan(&backend).env("TOOLSPEC_STORE", url);
+    server.run(&["audit"]).succeeded();
+    let trouble = "CREATE SEQUENCE tries;
+        CREATE FUNCTION trouble() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no'; END $$;
+        CREATE CONSTRAINT TRIGGER trouble AFTER INSERT ON doubts INITIALLY DEFERRED
+            FOR EACH ROW WHEN (nextval('tries') > 0) EXECUTE FUNCTION trouble()";
+    run(&postgres, trouble);
+    let service = Service::start(&server, &["--max-writes-per-minute", "0"]);
+    for result in at_once(60, |id| service.key("alice").call("set_product_status", launch(id + 1))) {
+        assert_mentions(&result.text, &["Nothing was sent"]);
+    }
+    assert!(backend.writes().is_empty());
+    // A group that a busy machine has slowed down is rightly run again, so some may be tried twice.
+    assert_eq!(run(&postgres, "SELECT 1 FROM tries WHERE last_value BETWEEN 60 AND 99"), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: .ci/steps/http"]
+fn a_caller_that_hangs_up_while_its_lease_is_taken_leaves_none() {
+    let (backend, postgres) = (products(), Postgres::start());
+    let server = Server::loan(&backend).env("TOOLSPEC_STORE", postgres.url());
+    let service = Service::start(&server, &["--max-writes-per-minute", "0"]);
+    service.key("alice").call("set_product_status", launch(1)).expect(200);
+    let counting = "CREATE TABLE freed (target TEXT);
+        CREATE RULE counting AS ON DELETE TO leases DO ALSO INSERT INTO freed VALUES (OLD.target)";
+    run(&postgres, counting);
+    let mut blocker = RUNTIME.block_on(PgConnection::connect(&postgres.url())).unwrap();
+    RUNTIME.block_on(blocker.execute("BEGIN; LOCK TABLE leases")).unwrap();
+
+    let body = launch(2).to_string();
+    let (key, length) = (secret("alice"), body.len());
+    let head = format!("Host: localhost\r\nAuthorization: Bearer {key}\r\nContent-Length: {length}\r\n");
+    let mut caller = TcpStream::connect(service.url.trim_start_matches("http://")).unwrap();
+    write!(caller, "POST /tools/set_product_status HTTP/1.1\r\n{head}\r\n{body}").unwrap();
+    let waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'";
+    wait_until("it waits for the lease", || run(&postgres, waiting) == 1);
+    drop(caller);
+    // The server has seen the hang-up once it answers a later request.
+    service.key("alice").call("get_product", json!({ "id": 1 })).expect(200);
+    RUNTIME.block_on(blocker.execute("COMMIT")).unwrap();
+    wait_until("the lease is freed", || run(&postgres, "SELECT * FROM freed") == 1);
+    assert_eq!((run(&postgres, "SELECT * FROM leases"), backend.writes().len()), (0, 1));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -31,6 +32,13 @@ struct Claim {
     holder: String,
 }
 
+/// An attempt on a lease. If its call ends meanwhile, it frees what it may have taken.
+struct Taking<'a> {
+    commit: Option<BoxFuture<'static, Result<Vec<Answer>>>>,
+    claim: &'a Claim,
+    database: &'a Arc<Database>,
+}
+
 impl Store {
     /// Waits until the target is free.
     pub async fn lease(&self, target: &str) -> Result<Lease> {
@@ -48,8 +56,9 @@ impl Store {
         let claim = Claim { target: target.into(), holder: random_id() };
         let mut pause = Duration::from_millis(4);
         let answers = loop {
-            let mut answers =
-                database.commit(Commit::Quick, [claim.taking()].into_iter().chain(queries()).collect()).await?;
+            let (statements, store) = ([claim.taking()].into_iter().chain(queries()).collect(), database.clone());
+            let commit = Box::pin(async move { store.commit(Commit::Quick, statements).await });
+            let mut answers = Taking { commit: Some(commit), claim: &claim, database: &database }.finish().await?;
             if answers.remove(0).changed == 1 {
                 break answers;
             }
@@ -58,6 +67,25 @@ impl Store {
         };
         let renewal = tokio::spawn(claim.clone().keep(database.clone()));
         Ok((Lease { claim, database, _renewal: AbortOnDropHandle::new(renewal), _turn: turn }, answers))
+    }
+}
+
+impl Taking<'_> {
+    async fn finish(mut self) -> Result<Vec<Answer>> {
+        let answers = self.commit.as_mut().expect("it is finished once").await;
+        self.commit = None;
+        answers
+    }
+}
+
+impl Drop for Taking<'_> {
+    fn drop(&mut self) {
+        let Some(commit) = self.commit.take() else { return };
+        let (removal, database) = (self.claim.removal(), self.database.clone());
+        tokio::spawn(async move {
+            let _ = commit.await;
+            let _ = database.commit(Commit::Owed, vec![removal]).await;
+        });
     }
 }
 
@@ -83,6 +111,10 @@ impl Claim {
         statement.bind(now() + millis(LIFE)).bind_all([&self.target, &self.holder])
     }
 
+    fn removal(&self) -> Statement {
+        sql("DELETE FROM leases WHERE target = $1 AND holder = $2").bind_all([&self.target, &self.holder])
+    }
+
     async fn keep(self, database: Arc<Database>) {
         loop {
             tokio::time::sleep(RENEW_EVERY).await;
@@ -106,7 +138,7 @@ impl Lease {
 
     /// Frees the target for other processes. Dropping the lease then frees it for this one.
     pub(super) fn removal(&self) -> Statement {
-        sql("DELETE FROM leases WHERE target = $1 AND holder = $2").bind_all([&self.claim.target, &self.claim.holder])
+        self.claim.removal()
     }
 }
 

@@ -13,6 +13,7 @@ use std::time::Duration;
 use tokio_postgres::error::SqlState;
 
 use self::pool::Pool;
+use self::session::Failure;
 use super::{Answer, Commit, Dialect, Statement, sql};
 use crate::ledger::store::{Error, Result};
 use crate::value::text::with_causes;
@@ -37,7 +38,7 @@ const LIMITS: &str = "SELECT set_config('statement_timeout', $1, true), set_conf
     set_config('idle_in_transaction_session_timeout', '5s', true)";
 
 /// What the database said to a transaction that reached it.
-type Verdict = std::result::Result<Vec<Answer>, tokio_postgres::Error>;
+type Verdict = std::result::Result<Vec<Answer>, Failure>;
 
 pub struct Postgres {
     pool: Pool,
@@ -83,14 +84,14 @@ impl Postgres {
         let all = connection.session.run(&statements);
         let verdict = if commit == Commit::Lengthy { all.await } else { self.pool.timely(all).await? };
         // A timeout may have hit the COMMIT itself, and left the transaction open.
-        if !verdict.as_ref().is_err_and(|error| error.code() == Some(&SqlState::QUERY_CANCELED)) {
+        if !verdict.as_ref().is_err_and(|failure| failure.error.code() == Some(&SqlState::QUERY_CANCELED)) {
             self.pool.put_back(connection);
         }
         Ok(verdict)
     }
 
     fn judge(&self, verdict: Verdict) -> Result<Option<Vec<Answer>>> {
-        match verdict {
+        match verdict.map_err(|failure| failure.error) {
             Ok(answers) => Ok(Some(answers)),
             Err(error) if error.code() == Some(&SqlState::DIVISION_BY_ZERO) => Ok(None),
             Err(error) if error.code() == Some(&SqlState::QUERY_CANCELED) => Err(self.pool.note_silence()),

@@ -23,6 +23,12 @@ pub struct Session {
     prepared: Option<HashMap<String, tokio_postgres::Statement>>,
 }
 
+pub struct Failure {
+    pub error: Error,
+    /// The place of the first statement that failed. `None` if none was sent.
+    pub place: Option<usize>,
+}
+
 impl Session {
     pub async fn open(config: &Config, tls: MakeRustlsConnect) -> Result<Self, Error> {
         let (client, driver) = config.connect(tls).await?;
@@ -37,8 +43,8 @@ impl Session {
         let _ = self.driver.await;
     }
 
-    /// Sends all the statements, and only then waits. The error is that of the first which failed.
-    pub async fn run(&mut self, statements: &[&Statement]) -> Result<Vec<Answer>, Error> {
+    /// Sends all the statements, and only then waits.
+    pub async fn run(&mut self, statements: &[&Statement]) -> Result<Vec<Answer>, Failure> {
         let texts = Vec::from_iter(statements.iter().copied().map(text_of));
         if let Some(prepared) = &mut self.prepared {
             if prepared.len() >= MAX_PREPARED {
@@ -51,12 +57,13 @@ impl Session {
                 let types = Vec::from_iter(statement.values.iter().map(|value| typed(value).1));
                 Ok::<_, Error>((text.to_string(), client.prepare_typed(text, &types).await?))
             }));
-            let new = new.await?;
+            let new = new.await.map_err(|error| Failure { error, place: None })?;
             prepared.extend(new);
         }
         // Each sends its statement when it is first polled, so they go out in order.
         let all = statements.iter().zip(&texts).map(|(statement, text)| self.run_one(text, &statement.values));
-        join_all(all).await.into_iter().collect()
+        let answers = join_all(all).await.into_iter().zip(0..);
+        answers.map(|(answer, place)| answer.map_err(|error| Failure { error, place: Some(place) })).collect()
     }
 
     async fn run_one(&self, text: &str, values: &[Value]) -> Result<Answer, Error> {

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use tokio::sync::{Semaphore, oneshot};
-use tokio_postgres::error::{DbError, Severity};
 
+use super::session::Failure;
 use super::{Postgres, STATEMENT_TIMEOUT, limits};
+use crate::ledger::store::database::statement::Value;
 use crate::ledger::store::database::{Answer, Commit, Statement};
 use crate::ledger::store::{Error, Result};
 
@@ -17,8 +18,8 @@ const LANES: usize = 3;
 /// They gather no longer, so a slow transaction holds up no other.
 const LONGEST_WAIT: Duration = Duration::from_millis(20);
 const MAX_CALLERS: usize = 16;
-/// A group's locks are taken in no order, so it gives way quickly to whoever holds one.
-const LOCK_TIMEOUT: Duration = Duration::from_millis(50);
+/// A group holds many locks, so it gives way quickly to whoever holds one that it needs.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub struct Queue {
     waiting: Mutex<HashMap<Commit, Vec<Job>>>,
@@ -28,6 +29,13 @@ pub struct Queue {
 struct Job {
     statements: Vec<Statement>,
     reply: oneshot::Sender<Result<Option<Vec<Answer>>>>,
+}
+
+impl Job {
+    fn first_text(&self) -> Option<&str> {
+        let values = &self.statements.first()?.values;
+        values.iter().find_map(|value| if let Value::Text(text) = value { Some(text.as_str()) } else { None })
+    }
 }
 
 impl Default for Queue {
@@ -56,6 +64,8 @@ impl Postgres {
         let _lane = tokio::time::timeout(LONGEST_WAIT, self.queue.lanes.acquire()).await;
         let mut jobs = self.queue.waiting.lock().unwrap().remove(&commit).unwrap_or_default();
         jobs.retain(|job| !job.reply.is_closed());
+        // A write's transactions begin with its lease. Two groups that lock those in one order cannot deadlock.
+        jobs.sort_by(|this, that| this.first_text().cmp(&that.first_text()));
         let mut groups = Vec::new();
         while !jobs.is_empty() {
             groups.push(self.send_group(commit, jobs.drain(..jobs.len().min(MAX_CALLERS)).collect()));
@@ -81,14 +91,18 @@ impl Postgres {
 
     /// `None` if it is certain that nothing was committed.
     async fn together(&self, commit: Commit, jobs: &[Job]) -> Result<Option<Vec<Answer>>> {
-        let statements = Vec::from_iter(jobs.iter().flat_map(|job| &job.statements));
+        // The short limit must not hit the COMMIT.
+        let usual = limits(STATEMENT_TIMEOUT, Duration::ZERO);
+        let statements = Vec::from_iter(jobs.iter().flat_map(|job| &job.statements).chain([&usual]));
         let limits = limits(STATEMENT_TIMEOUT / statements.len() as u32, LOCK_TIMEOUT);
-        // Anything graver ends the session, which may happen after the commit.
-        let is_refusal = |error: &DbError| error.parsed_severity() == Some(Severity::Error);
+        // They follow the BEGIN and the limits. An error at the COMMIT may come after it has committed.
+        let inside = 1..2 + statements.len();
+        let is_refusal =
+            |it: &Failure| it.error.as_db_error().is_some() && it.place.is_none_or(|it| inside.contains(&it));
         match self.in_transaction(commit, Some(limits), statements).await? {
             Ok(answers) => Ok(Some(answers)),
-            Err(error) if error.as_db_error().is_some_and(is_refusal) => Ok(None),
-            Err(error) => Err(error.into()),
+            Err(failure) if is_refusal(&failure) => Ok(None),
+            Err(failure) => Err(failure.error.into()),
         }
     }
 }
