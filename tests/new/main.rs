@@ -88,7 +88,8 @@ fn a_project_has_the_profiles_of_the_bundled_server() {
     let desk = Desk::new();
     desk.run(&["shop"]).succeeded();
     let profiles = |manifest: &str| manifest.split_once("\n[profile.").unwrap().1.to_owned();
-    assert_eq!(profiles(&desk.read("shop/Cargo.toml")), profiles(include_str!("../../Cargo.toml")));
+    let (bundled, _for_members) = include_str!("../../Cargo.toml").split_once("# In a project these").unwrap();
+    assert_eq!(profiles(&desk.read("shop/Cargo.toml")), profiles(bundled));
 }
 
 #[test]
