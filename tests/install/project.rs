@@ -106,7 +106,9 @@ impl Project {
         // The hashes in symbols spell a short word by chance, as machine code does a single Chinese character.
         let stripped = self.folder.with_extension("stripped");
         run(Command::new("strip").arg(self.binary()).arg("-o").arg(&stripped));
-        let words = "(?i:rongedie|disburs)|[Ll]oan|[Bb]orrower|toolspec-server|融e贷|贷款|放款|借款|补件";
+        // So do the stemmer's tables, in the middle of a run of letters.
+        let words =
+            "(?i:rongedie|disburs)|[Ll]oan(?-u:[^a-rt-z])|[Bb]orrower|toolspec-server|融e贷|贷款|放款|借款|补件";
         let loans = Regex::new(words).unwrap();
         let (mut paths, mut files) = (vec![self.folder.clone(), stripped], 0);
         while let Some(path) = paths.pop() {
