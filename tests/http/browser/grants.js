@@ -45,31 +45,44 @@ export async function a_double_click_is_one_action() {
   await openGrants(ann);
   await openGrants(ben);
   await ann.locator("[name=note]").fill("新建账号");
-  await doubleClick(button(ann, "授权读写"));
+  await doubleClick(button(ann, "授权读写"), "可读写");
   for (const page of [ann, ben]) await shows(card(page), "可读写", "决定人 ann");
   assert.deepEqual(await grantEvents(ben), ["策略拒绝", "已授权"]);
 
   // On a card, the button that takes a yes back comes in the place of the one that gave it.
   await call("alice", "submit_approval", PAYOUT, 202);
   await ann.getByRole("link", { name: "待审批" }).click();
-  await doubleClick(button(ann, "同意"));
+  await doubleClick(button(ann, "同意"), "ann 已同意");
   await ann.waitForResponse(/live$/);
   await ann.reload();
   await shows(card(ann), "ann 已同意。尚未发出。");
+
+  // The second click may come before the script does. The page's clock is stopped, so that no delay here counts.
+  await ben.route(/console\.js$/, (route) => route.abort());
+  const clock = await ben.context().newCDPSession(ben);
+  await clock.send("Animation.enable");
+  await clock.send("Animation.setPlaybackRate", { playbackRate: 0 });
+  await openGrants(ben);
+  await assert.rejects(button(ben, "收回").click({ timeout: 2000 }), /intercepts pointer events/);
+  await clock.send("Animation.setPlaybackRate", { playbackRate: 1 });
+  await button(ben, "收回").click();
+  await shows(card(ben), "已收回");
 }
 
 /**
- * Slow enough for the page to change between the clicks.
+ * So slow that the page has changed between the clicks, and has armed its buttons.
  * @param {import("playwright-core").Locator} target
+ * @param {string} result what the card says after the first click
  */
-async function doubleClick(target) {
-  await target.hover();
-  const { mouse } = target.page();
-  for (const clickCount of [1, 2]) {
-    await mouse.down({ clickCount });
-    await mouse.up({ clickCount });
-    await target.page().waitForTimeout(250);
-  }
+async function doubleClick(target, result) {
+  const page = target.page();
+  await target.click();
+  await shows(card(page), result);
+  await page.waitForLoadState();
+  await page.waitForTimeout(1000);
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await page.waitForTimeout(250);
 }
 
 export async function each_kind_of_grant_says_what_it_is() {

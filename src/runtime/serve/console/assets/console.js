@@ -35,14 +35,14 @@ showLocalTimes(document);
 showCount(count.dataset.count);
 document.querySelector("[name=zone]")?.setAttribute("value", Intl.DateTimeFormat().resolvedOptions().timeZone);
 list?.addEventListener("submit", (event) => void answer(event));
-if (grants) {
-  // The first click of a double click loads this page, with another button in the same place.
-  disarm(grants);
-  grants.addEventListener("submit", (event) => {
-    if (isDisarmed(grants)) event.preventDefault();
-    else disarm(grants, 10 * ARMING_MS);
-  });
-}
+grants?.addEventListener("submit", (event) => {
+  if (isDisarmed(grants)) event.preventDefault();
+  else disarm(grants, 10 * ARMING_MS);
+});
+// A person may have set their system to a slower double click than a button takes to arm.
+document.querySelector("main")?.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.preventDefault();
+});
 setInterval(tick, TICK_MS);
 void poll();
 
