@@ -213,6 +213,11 @@ fn far_away(port: u16, delay: &Arc<AtomicU64>) -> u16 {
     own_port
 }
 
+fn with_store_at(distance_ms: u64, backend: &Backend, postgres: &Postgres) -> Server {
+    let url = Postgres::url_at(far_away(postgres.port, &Arc::new(distance_ms.into())));
+    Server::loan(backend).env("TOOLSPEC_STORE", url)
+}
+
 /// A server whose role may open only so many connections, which have a `delay`.
 fn with_few_connections(backend: &Backend, postgres: &Postgres, limit: usize, delay: &Arc<AtomicU64>) -> Server {
     let role = format!("CREATE ROLE worker LOGIN CONNECTION LIMIT {limit} PASSWORD '{}'", Postgres::PASSWORD);
@@ -231,10 +236,19 @@ fn a_role_with_two_connections_serves_many_callers() {
 
 #[test]
 #[ignore = "needs PostgreSQL: .ci/steps/http"]
+fn a_distant_store_fails_none_of_many_callers() {
+    let (backend, postgres) = (products(), Postgres::start());
+    let server = with_store_at(20, &backend, &postgres);
+    let service = Service::start(&server, &["--max-writes-per-minute", "0", "--max-in-flight", "400"]);
+    at_once(250, |id| service.key("alice").call("set_product_status", launch(id + 1)).expect(200));
+    assert_eq!([server.audit("write").len(), backend.writes().len()], [250; 2]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: .ci/steps/http"]
 fn callers_share_a_transaction_but_not_its_failure() {
     let (backend, postgres) = (products(), Postgres::start());
-    let url = Postgres::url_at(far_away(postgres.port, &Arc::new(50.into())));
-    let server = Server::loan(&backend).env("TOOLSPEC_STORE", url);
+    let server = with_store_at(50, &backend, &postgres);
     let service = Service::start(&server, &["--max-writes-per-minute", "0"]);
     let write = |id| service.key("alice").call("set_product_status", launch(id));
     at_once(60, |id| write(100 + id).expect(200));
@@ -261,8 +275,7 @@ fn callers_share_a_transaction_but_not_its_failure() {
 #[ignore = "needs PostgreSQL: .ci/steps/http"]
 fn a_shared_transaction_is_not_run_again_after_an_error_at_its_commit() {
     let (backend, postgres) = (products(), Postgres::start());
-    let url = Postgres::url_at(far_away(postgres.port, &Arc::new(50.into())));
-    let server = Server::loan(&backend).env("TOOLSPEC_STORE", url);
+    let server = with_store_at(50, &backend, &postgres);
     server.run(&["audit"]).succeeded();
     let trouble = "CREATE SEQUENCE tries;
         CREATE FUNCTION trouble() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no'; END $$;

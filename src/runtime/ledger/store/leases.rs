@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, FutureExt, ready};
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::database::{Answer, Commit, Database, Statement, sql};
-use super::{Result, Store, millis, now};
+use super::{Error, Result, Store, millis, now};
 use crate::value::text::random_id;
 
 const LIFE: Duration = Duration::from_secs(8);
@@ -28,11 +28,11 @@ pub struct Lease {
 
 #[derive(Clone)]
 struct Claim {
-    target: String,
-    holder: String,
+    target: Arc<str>,
+    holder: Arc<str>,
 }
 
-/// An attempt on a lease. If its call ends meanwhile, it frees what it may have taken.
+/// An attempt on a lease. If its call ends meanwhile, or the store's answer is unclear, it frees what it may have taken.
 struct Taking<'a> {
     commit: Option<BoxFuture<'static, Result<Vec<Answer>>>>,
     claim: &'a Claim,
@@ -53,7 +53,7 @@ impl Store {
     ) -> Result<(Lease, Vec<Answer>)> {
         let database = self.database().await?.clone();
         let turn = self.turns.of(target).lock_owned().await;
-        let claim = Claim { target: target.into(), holder: random_id() };
+        let claim = Claim { target: target.into(), holder: random_id().into() };
         let mut pause = Duration::from_millis(4);
         let answers = loop {
             let (statements, store) = ([claim.taking()].into_iter().chain(queries()).collect(), database.clone());
@@ -73,7 +73,8 @@ impl Store {
 impl Taking<'_> {
     async fn finish(mut self) -> Result<Vec<Answer>> {
         let answers = self.commit.as_mut().expect("it is finished once").await;
-        self.commit = None;
+        let is_unclear = matches!(answers, Err(Error::Broken(_)));
+        self.commit = is_unclear.then(|| ready(Ok(Vec::new())).boxed());
         answers
     }
 }
@@ -103,16 +104,17 @@ impl Claim {
     fn taking(&self) -> Statement {
         let statement = sql("INSERT INTO leases (target, holder, expires) VALUES ($1, $2, $3)
              ON CONFLICT (target) DO UPDATE SET holder = $2, expires = $3 WHERE leases.expires < $4");
-        statement.bind_all([&self.target, &self.holder]).bind_all([now() + millis(LIFE), now()])
+        statement.bind_all([&self.target, &self.holder]).bind_all([now() + millis(LIFE), now()]).locking(&self.target)
     }
 
     fn renewal(&self) -> Statement {
         let statement = sql("UPDATE leases SET expires = $1 WHERE target = $2 AND holder = $3");
-        statement.bind(now() + millis(LIFE)).bind_all([&self.target, &self.holder])
+        statement.bind(now() + millis(LIFE)).bind_all([&self.target, &self.holder]).locking(&self.target)
     }
 
     fn removal(&self) -> Statement {
-        sql("DELETE FROM leases WHERE target = $1 AND holder = $2").bind_all([&self.target, &self.holder])
+        let statement = sql("DELETE FROM leases WHERE target = $1 AND holder = $2");
+        statement.bind_all([&self.target, &self.holder]).locking(&self.target)
     }
 
     async fn keep(self, database: Arc<Database>) {

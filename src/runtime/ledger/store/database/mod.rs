@@ -87,6 +87,7 @@ impl Database {
             let answers = match self {
                 Self::Sqlite(sqlite) => sqlite.transact(commit, statements).await,
                 #[cfg(feature = "postgres")]
+                // In a box of its own, since it is many times the size of the other.
                 Self::Postgres(postgres) => Box::pin(postgres.transact(commit, statements)).await,
             };
             for text in logged {

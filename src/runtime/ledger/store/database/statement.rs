@@ -1,6 +1,7 @@
 //! A statement and its answer, in the same form for both engines.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use crate::ledger::store::{Error, Result};
 
@@ -13,6 +14,8 @@ pub struct Statement {
     pub(super) values: Vec<Value>,
     pub(super) must_change: bool,
     pub(super) gives_id: bool,
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "SQLite locks the whole file"))]
+    pub(super) lock: Option<Arc<str>>,
 }
 
 #[derive(Clone)]
@@ -33,7 +36,7 @@ pub struct Answer {
 pub struct Row(pub(super) std::vec::IntoIter<Value>);
 
 pub fn sql(text: impl Into<Cow<'static, str>>) -> Statement {
-    Statement { text: text.into(), values: Vec::new(), must_change: false, gives_id: false }
+    Statement { text: text.into(), values: Vec::new(), must_change: false, gives_id: false, lock: None }
 }
 
 impl Statement {
@@ -54,6 +57,11 @@ impl Statement {
     /// Its answer is the id of the row that it adds. For a `RETURNING`, SQLite would build a table.
     pub fn giving_id(self) -> Self {
         Self { gives_id: true, ..self }
+    }
+
+    /// Names the row that it locks, which other callers may want too.
+    pub fn locking(self, key: &Arc<str>) -> Self {
+        Self { lock: Some(key.clone()), ..self }
     }
 
     pub(super) fn is_read(&self) -> bool {

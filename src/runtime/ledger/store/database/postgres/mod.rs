@@ -74,9 +74,16 @@ impl Postgres {
     ) -> Result<Verdict> {
         // After an error, the COMMIT rolls back.
         let (begin, end, count) = (sql("BEGIN ISOLATION LEVEL READ COMMITTED"), sql("COMMIT"), statements.len());
-        let all = [&begin].into_iter().chain(&limits).chain(statements).chain([&end]).collect();
-        let verdict = self.send(commit, all).await?;
-        Ok(verdict.map(|mut answers| answers.drain(answers.len() - 1 - count..).take(count).collect()))
+        let all = Vec::from_iter([&begin].into_iter().chain(&limits).chain(statements).chain([&end]));
+        let inside = 1..all.len() - 1;
+        Ok(match self.send(commit, all).await? {
+            Ok(mut answers) => Ok(answers.drain(inside.end - count..inside.end).collect()),
+            Err(failure) => {
+                // An error at the COMMIT may come after it has committed.
+                let is_inside = failure.place.is_none_or(|place| inside.contains(&place));
+                Err(Failure { is_rolled_back: is_inside && failure.error.as_db_error().is_some(), ..failure })
+            }
+        })
     }
 
     async fn send(&self, commit: Commit, statements: Vec<&Statement>) -> Result<Verdict> {

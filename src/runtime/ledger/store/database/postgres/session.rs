@@ -27,6 +27,14 @@ pub struct Failure {
     pub error: Error,
     /// The place of the first statement that failed. `None` if none was sent.
     pub place: Option<usize>,
+    /// It is certain that nothing was committed.
+    pub is_rolled_back: bool,
+}
+
+impl Failure {
+    fn at(place: Option<usize>, error: Error) -> Self {
+        Self { error, place, is_rolled_back: false }
+    }
 }
 
 impl Session {
@@ -57,13 +65,13 @@ impl Session {
                 let types = Vec::from_iter(statement.values.iter().map(|value| typed(value).1));
                 Ok::<_, Error>((text.to_string(), client.prepare_typed(text, &types).await?))
             }));
-            let new = new.await.map_err(|error| Failure { error, place: None })?;
+            let new = new.await.map_err(|error| Failure::at(None, error))?;
             prepared.extend(new);
         }
         // Each sends its statement when it is first polled, so they go out in order.
         let all = statements.iter().zip(&texts).map(|(statement, text)| self.run_one(text, &statement.values));
         let answers = join_all(all).await.into_iter().zip(0..);
-        answers.map(|(answer, place)| answer.map_err(|error| Failure { error, place: Some(place) })).collect()
+        answers.map(|(answer, place)| answer.map_err(|error| Failure::at(Some(place), error))).collect()
     }
 
     async fn run_one(&self, text: &str, values: &[Value]) -> Result<Answer, Error> {

@@ -7,9 +7,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::sync::{Semaphore, oneshot};
 
-use super::session::Failure;
 use super::{Postgres, STATEMENT_TIMEOUT, limits};
-use crate::ledger::store::database::statement::Value;
 use crate::ledger::store::database::{Answer, Commit, Statement};
 use crate::ledger::store::{Error, Result};
 
@@ -32,9 +30,8 @@ struct Job {
 }
 
 impl Job {
-    fn first_text(&self) -> Option<&str> {
-        let values = &self.statements.first()?.values;
-        values.iter().find_map(|value| if let Value::Text(text) = value { Some(text.as_str()) } else { None })
+    fn first_lock(&self) -> Option<&str> {
+        self.statements.iter().find_map(|statement| statement.lock.as_deref())
     }
 }
 
@@ -64,8 +61,8 @@ impl Postgres {
         let _lane = tokio::time::timeout(LONGEST_WAIT, self.queue.lanes.acquire()).await;
         let mut jobs = self.queue.waiting.lock().unwrap().remove(&commit).unwrap_or_default();
         jobs.retain(|job| !job.reply.is_closed());
-        // A write's transactions begin with its lease. Two groups that lock those in one order cannot deadlock.
-        jobs.sort_by(|this, that| this.first_text().cmp(&that.first_text()));
+        // Two groups that lock rows in one order cannot deadlock.
+        jobs.sort_by(|this, that| this.first_lock().cmp(&that.first_lock()));
         let mut groups = Vec::new();
         while !jobs.is_empty() {
             groups.push(self.send_group(commit, jobs.drain(..jobs.len().min(MAX_CALLERS)).collect()));
@@ -95,13 +92,9 @@ impl Postgres {
         let usual = limits(STATEMENT_TIMEOUT, Duration::ZERO);
         let statements = Vec::from_iter(jobs.iter().flat_map(|job| &job.statements).chain([&usual]));
         let limits = limits(STATEMENT_TIMEOUT / statements.len() as u32, LOCK_TIMEOUT);
-        // They follow the BEGIN and the limits. An error at the COMMIT may come after it has committed.
-        let inside = 1..2 + statements.len();
-        let is_refusal =
-            |it: &Failure| it.error.as_db_error().is_some() && it.place.is_none_or(|it| inside.contains(&it));
         match self.in_transaction(commit, Some(limits), statements).await? {
             Ok(answers) => Ok(Some(answers)),
-            Err(failure) if is_refusal(&failure) => Ok(None),
+            Err(failure) if failure.is_rolled_back => Ok(None),
             Err(failure) => Err(failure.error.into()),
         }
     }
