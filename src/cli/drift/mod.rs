@@ -9,8 +9,9 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
+use toolspec_build::syntax::Spec;
 use toolspec_build::yaml::{Content, Node};
-use toolspec_build::{self as compiler, Source};
+use toolspec_build::{self as compiler, Diagnostics, Source, SpecError};
 use toolspec_model::text::printable;
 
 use self::replies::Losses;
@@ -52,16 +53,18 @@ pub fn find(source: &Source, document: &Imported) -> Result<Drift> {
     }
 
     // Without what the document has lost, the checker finds each expression that reads it.
-    let errors_of = |outcome: Result<_, compiler::Diagnostics>| outcome.err().map(|it| it.errors).unwrap_or_default();
     let lost = losses.found;
-    let errors = errors_of(compiler::check_edited(source, |spec| {
-        lost.iter().for_each(|loss| _ = loss.take_from(spec));
-        unsent.iter().for_each(|(tool, param)| _ = spec.tools[tool].params.shift_remove(param));
-    }));
-    let own_errors: HashSet<_> =
-        errors_of(compiler::check(source)).into_iter().map(|it| (it.line, it.message)).collect();
-    let subjects = subjects(&root, &line_of);
-    for error in errors.into_iter().filter(|error| !own_errors.contains(&(error.line, error.message.clone()))) {
+    let is_whole = lost.is_empty() && unsent.is_empty();
+    let errors = if is_whole {
+        Vec::new()
+    } else {
+        new_errors(source, |spec| {
+            lost.iter().for_each(|loss| _ = loss.take_from(spec));
+            unsent.iter().for_each(|(tool, param)| _ = spec.tools[tool].params.shift_remove(param));
+        })
+    };
+    let subjects = if errors.is_empty() { Vec::new() } else { subjects(&root, &line_of) };
+    for error in errors {
         let Some((line, subject)) = subjects[..subjects.partition_point(|(line, _)| *line <= error.line)].last() else {
             continue;
         };
@@ -79,6 +82,15 @@ pub fn find(source: &Source, document: &Imported) -> Result<Drift> {
             .chain(lost.iter().map(|loss| format!("not in the document, or of another type: {loss}")))
             .collect(),
     })
+}
+
+/// The errors that a spec has only after `edit`.
+fn new_errors(source: &Source, edit: impl FnOnce(&mut Spec) + Send) -> Vec<SpecError> {
+    let Err(Diagnostics { mut errors, .. }) = compiler::check_edited(source, edit) else { return Vec::new() };
+    let old = compiler::check(source).err().into_iter().flat_map(|it| it.errors);
+    let old: HashSet<_> = old.map(|it| (it.line, it.message)).collect();
+    errors.retain(|error| !old.contains(&(error.line, error.message.clone())));
+    errors
 }
 
 /// The line on which each part of the spec starts that an error can be about, in order.

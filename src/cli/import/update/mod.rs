@@ -6,6 +6,7 @@ mod names;
 mod text;
 
 use std::path::Path;
+use std::{panic, thread};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use toolspec_build::syntax::Spec;
@@ -23,24 +24,30 @@ use crate::drift::{self, routes::Routes};
 /// Each round may show more that the spec cannot do without, or unfold more mappings.
 const MAX_ROUNDS: usize = 12;
 const CHANGES_SHOWN: usize = 30;
+const EARLIER: &str = "the earlier import";
 
 /// Gives the lines that tell what was done.
 pub fn run(path: &Path, given: &Selection, import: impl Fn(&Selection) -> Result<Imported>) -> Result<Vec<String>> {
     let source = Source::read(path).map_err(|message| anyhow!(message))?;
     let has_crlf = std::fs::read(path)?.windows(2).any(|pair| pair == b"\r\n");
     let source = with_text(&source, source.text.strip_suffix('\n').unwrap_or(&source.text).to_owned() + "\n");
-    let (own, root) = read(&source).context("mend the spec first")?;
-    ensure!(Entry::root(&source.text, &root).child("tools").is_some(), "--update needs a spec in YAML's block style");
     let (old, stored) = base::read(path)?.unzip();
     let selection = stored.filter(|_| *given == Selection::default()).unwrap_or_else(|| given.clone());
-    // An operation that was picked earlier may be gone by now.
-    let whole = import(&Selection { is_lenient: selection != *given, ..selection.clone() })?;
-    let old = old.map(|text| read(&Source::new("the earlier import", &text, None))).transpose()?.map(|(spec, _)| spec);
+    let (whole, (own, old)) = side_by_side(
+        // An operation that was picked earlier may be gone by now.
+        || import(&Selection { is_lenient: selection != *given, ..selection.clone() }),
+        || (read(&source), old.map(|text| read(&Source::new(EARLIER, &text, None)).map(|(spec, _)| spec))),
+    );
+    let (own, root) = own.context("mend the spec first")?;
+    ensure!(Entry::root(&source.text, &root).child("tools").is_some(), "--update needs a spec in YAML's block style");
+    let (whole, old) = (whole?, old.transpose()?);
 
-    let new = fitted(whole.spec.clone(), whole.notes.clone(), old.as_ref(), &own)?;
-    let old = old.map(|spec| render::render(&renamed(spec, &own)?, &Notes::default())).transpose()?;
-    let old = old.map(|it| read(&Source::new("the earlier import", &it.text, None))).transpose()?.map(|(_, root)| root);
-    let (merged, log, errors) = merge(&source, old.as_ref(), &new)?;
+    let (new, old) = side_by_side(
+        || fitted(whole.spec.clone(), whole.notes.clone(), old.as_ref(), &own),
+        || old.clone().map(|spec| tree_with_own_names(spec, &own)),
+    );
+    let old = old.transpose()?;
+    let (merged, log, errors) = merge(&source, root, old.as_ref(), &new?)?;
     let document = if selection == Selection::default() { None } else { import(&Selection::default()).ok() };
     let merged = mark_faults(&merged, &errors, document.as_ref().unwrap_or(&whole))?;
 
@@ -48,6 +55,19 @@ pub fn run(path: &Path, given: &Selection, import: impl Fn(&Selection) -> Result
     base::replace_file(path, &if has_crlf { merged.replace('\n', "\r\n") } else { merged.clone() })?;
     base::write(path, &whole.text, &selection)?;
     Ok(report(path, &merged, &log, old.is_some()))
+}
+
+fn side_by_side<A, B: Send>(this: impl FnOnce() -> A, that: impl FnOnce() -> B + Send) -> (A, B) {
+    thread::scope(|scope| {
+        // As much as the main thread has, for a deeply nested spec.
+        let other = thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, that);
+        (this(), other.expect("a thread can be started").join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
+    })
+}
+
+fn tree_with_own_names(earlier: Spec, own: &Spec) -> Result<Node> {
+    let rendered = render::render(&renamed(earlier, own)?, &Notes::default())?;
+    Ok(read(&Source::new(EARLIER, &rendered.text, None))?.1)
 }
 
 fn read(source: &Source) -> Result<(Spec, Node)> {
@@ -71,17 +91,16 @@ fn fitted(mut new: Spec, mut notes: Notes, old: Option<&Spec>, own: &Spec) -> Re
 }
 
 /// With what was done, and the errors that the merge could not avoid.
-fn merge(own: &Source, old: Option<&Node>, new: &str) -> Result<(Source, Log, Vec<SpecError>)> {
+fn merge(own: &Source, mut root: Node, old: Option<&Node>, new: &str) -> Result<(Source, Log, Vec<SpecError>)> {
     let (mut own, new_root) = (own.clone(), read(&Source::new("the new import", new, None))?.1);
     let (mut merge, mut rounds) = (Merge { has_base: old.is_some(), ..Merge::default() }, 0..MAX_ROUNDS);
     loop {
-        let root = read(&own)?.1;
         merge = Merge { has_base: merge.has_base, needed: merge.needed, ..Merge::default() };
         merge.mapping(&Entry::root(&own.text, &root), old, &Entry::root(new, &new_root), &[]);
         let may_repeat = rounds.next().is_some();
         if may_repeat && !merge.unfoldings.is_empty() {
             own.text = text::apply(&own.text, merge.unfoldings);
-            merge.unfoldings = Vec::new();
+            (merge.unfoldings, root) = (Vec::new(), read(&own)?.1);
             continue;
         }
         let merged = with_text(&own, text::apply(&own.text, std::mem::take(&mut merge.edits)));
@@ -92,7 +111,9 @@ fn merge(own: &Source, old: Option<&Node>, new: &str) -> Result<(Source, Log, Ve
             .needed
             .extend(errors.iter().flat_map(|error| error.message.split('`').skip(1).step_by(2)).map(Into::into));
         if !may_repeat || merge.needed.len() == known {
-            read(&merged).context("the changes cannot be merged, so nothing was written")?;
+            if !errors.is_empty() {
+                read(&merged).context("the changes cannot be merged, so nothing was written")?;
+            }
             return Ok((merged, merge.log, errors));
         }
     }
