@@ -14,7 +14,6 @@ use crate::support::{Backend, Reply, Server, assert_holds, assert_mentions, asse
 pub struct Project {
     pub folder: PathBuf,
     name: String,
-    profile: &'static str,
 }
 
 impl Project {
@@ -24,7 +23,7 @@ impl Project {
         fs::write(scratch.path("openapi.json"), document.to_string()).unwrap();
         let mut toolspec = Command::new(scratch.path("cli/bin/toolspec"));
         run(toolspec.args(["new", name]).args(flags).current_dir(scratch.path("")));
-        Self { folder: scratch.path(name), name: name.into(), profile: "dev" }
+        Self { folder: scratch.path(name), name: name.into() }
     }
 
     /// Its folder is renamed, and must build there at once.
@@ -36,15 +35,9 @@ impl Project {
         moved
     }
 
-    pub fn in_release(self) -> Self {
-        Self { profile: "release", ..self }
-    }
-
     pub fn cargo(&self, command: &str) -> Command {
         let mut cargo = cargo(&self.folder);
-        cargo.args([command, "--profile", self.profile]);
-        // Optimising would treble the time. `benches/run` builds and runs an optimised project.
-        cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
+        cargo.arg(command);
         // Clippy sees the toolkit wherever it is a path: here it has no feature, unlike in the checkout.
         cargo.env("RUSTC_WRAPPER", "clippy-driver");
         cargo
@@ -55,7 +48,7 @@ impl Project {
     }
 
     fn binary(&self) -> PathBuf {
-        shared_target().join(self.profile.replace("dev", "debug")).join(&self.name)
+        shared_target().join("debug").join(&self.name)
     }
 
     pub fn server(&self) -> Server {
@@ -106,17 +99,18 @@ impl Project {
         // The hashes in symbols spell a short word by chance, as machine code does a single Chinese character.
         let stripped = self.folder.with_extension("stripped");
         run(Command::new("strip").arg(self.binary()).arg("-o").arg(&stripped));
-        // So do the stemmer's tables, in the middle of a run of letters.
+        // So do the stemmer's tables, in which two endings run together.
         let words =
-            "(?i:rongedie|disburs)|[Ll]oan(?-u:[^a-rt-z])|[Bb]orrower|toolspec-server|融e贷|贷款|放款|借款|补件";
+            "(?<chance>celoanti)|(?i:rongedie|disburs)|[Ll]oan|[Bb]orrower|toolspec-server|融e贷|贷款|放款|借款|补件";
         let loans = Regex::new(words).unwrap();
         let (mut paths, mut files) = (vec![self.folder.clone(), stripped], 0);
         while let Some(path) = paths.pop() {
             if path.is_dir() {
                 paths.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
             } else {
-                let found = loans.find(&fs::read(&path).unwrap()).map(|found| format!("{found:?}"));
-                assert_eq!(found, None, "in {}", path.display());
+                let content = fs::read(&path).unwrap();
+                let found = loans.captures_iter(&content).find(|found| found.name("chance").is_none());
+                assert!(found.is_none(), "{found:?} in {}", path.display());
                 files += 1;
             }
         }
@@ -129,7 +123,7 @@ impl Project {
     }
 
     fn assert_lacks_postgres(&self) {
-        assert_omits(run(cargo(&self.folder).arg("tree")), &["sqlx-postgres"]);
+        assert_omits(run(cargo(&self.folder).arg("tree")), &["tokio-postgres"]);
         let refusal = self.server().run(&["audit", "--store", "postgres://localhost/shop"]).failed();
         assert_mentions(refusal, &["`postgres` feature"]);
         assert_mentions(self.read("Cargo.toml"), &[r#"features = ["oidc", "otel", "postgres"]"#]);

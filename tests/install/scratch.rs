@@ -13,14 +13,14 @@ const PACKAGES: [&str; 6] =
 pub struct Scratch {
     folder: TempDir,
     /// The tests build binaries of one name in one target folder, so they take turns.
-    turn: Option<MutexGuard<'static, ()>>,
+    _turn: MutexGuard<'static, ()>,
 }
 
 impl Scratch {
     pub fn new() -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let scratch = Self { folder: TempDir::new().unwrap(), turn: Some(turn) };
+        let scratch = Self { folder: TempDir::new().unwrap(), _turn: turn };
         let original = Path::new(env!("CARGO_MANIFEST_DIR"));
         let files = run(Command::new("git").args(["ls-files", "-zco", "--exclude-standard"]).current_dir(original));
         for file in files.split('\0').filter(|file| original.join(file).is_file()) {
@@ -28,19 +28,9 @@ impl Scratch {
             fs::create_dir_all(copy.parent().unwrap()).unwrap();
             fs::copy(original.join(file), copy).unwrap();
         }
-        scratch.forget_the_toolkit("dev");
+        // Only the dependencies are to be shared. Cargo would take another copy's build of the toolkit for this one's.
+        run(cargo(&scratch.checkout()).arg("clean").args(PACKAGES.map(|name| format!("--package={name}"))));
         scratch
-    }
-
-    /// Only the dependencies are to be shared. Cargo would take another copy's build of the toolkit for this one's.
-    pub fn forget_the_toolkit(&self, profile: &str) {
-        let packages = PACKAGES.map(|name| format!("--package={name}"));
-        run(cargo(&self.checkout()).args(["clean", "--profile", profile]).args(packages));
-    }
-
-    /// For a test that builds only in release from here on. The next one can then fill the idle cores.
-    pub fn end_turn(&mut self) {
-        self.turn = None;
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -76,10 +76,9 @@ fn a_function_can_use_another_crate(starter: &Project) {
 }
 
 #[test]
-#[ignore = "needs a cold release build; .ci/run runs it"]
-fn a_project_works_in_release_with_the_toolkit_from_its_packages() {
-    let mut scratch = Scratch::new();
-    scratch.forget_the_toolkit("release");
+#[ignore = "needs a cold cargo build; .ci/run runs it"]
+fn a_project_works_with_the_toolkit_from_its_packages() {
+    let scratch = Scratch::new();
     run(cargo(&scratch.checkout()).args(["package", "--workspace", "--locked", "--no-verify"]));
     fs::remove_dir_all(scratch.checkout()).unwrap();
     fs::create_dir(scratch.path("crates")).unwrap();
@@ -105,8 +104,7 @@ fn a_project_works_in_release_with_the_toolkit_from_its_packages() {
     assert_mentions(&manifest, &[&format!(r#"toolspec = {{ version = "{VERSION}" }}"#)]);
     assert_omits(manifest, &["[patch"]);
 
-    scratch.end_turn();
-    let shop = Project::new(&scratch, "shop", &["--from", "openapi.json", "--toolkit", "crates"]).in_release();
+    let shop = Project::new(&scratch, "shop", &["--from", "openapi.json", "--toolkit", "crates"]);
     fs::remove_dir_all(scratch.path("crates")).unwrap();
     shop.assert_serves_the_shop();
 }

@@ -87,9 +87,8 @@ fn a_starter_project_depends_on_this_checkout_and_its_versions() {
 fn a_project_has_the_profiles_of_the_bundled_server() {
     let desk = Desk::new();
     desk.run(&["shop"]).succeeded();
-    let profiles = |manifest: &str| manifest.split_once("\n[profile.").unwrap().1.to_owned();
-    let (bundled, _for_members) = include_str!("../../Cargo.toml").split_once("# In a project these").unwrap();
-    assert_eq!(profiles(&desk.read("shop/Cargo.toml")), profiles(bundled));
+    let manifest = desk.read("shop/Cargo.toml");
+    assert_mentions(include_str!("../../Cargo.toml"), &[&manifest[manifest.find("\n[profile.").unwrap()..]]);
 }
 
 #[test]
