@@ -233,6 +233,19 @@ fn a_creation_has_an_undo_only_if_its_record_is_new() {
 }
 
 #[test]
+fn a_question_warns_of_an_id_that_is_taken() {
+    let (_backend, server) = rooms(true);
+    let mut client = server.connect(Era::Modern);
+    for id in ["old", "odd"] {
+        let arguments = json!({ "name": "Den", "room_id": id });
+        let set = json!({ "changes": [{ "tool": "create_room", "arguments": arguments }] });
+        for question in [client.ask("create_room", arguments), client.ask("apply_changes", set)] {
+            assert_eq!(question.message.contains("this id exists already"), id == "old", "{}", question.message);
+        }
+    }
+}
+
+#[test]
 fn a_rollback_spares_the_record_that_a_creation_ran_into() {
     let (backend, server) = rooms(true);
     let changes = json!([{ "tool": "create_room", "arguments": { "name": "Den", "room_id": "old" } }]);

@@ -88,6 +88,7 @@ impl Write<'_> {
             });
         }
         question.warnings.extend(situation.suspects.iter().map(|name| fill(words.holds_mask, &[name])));
+        question.warnings.extend(self.has_namesake().then(|| words.id_is_taken.into()));
         question.warnings.extend(of_rules(Level::Warning));
         question.mild_warnings = of_rules(Level::Warning).count();
 

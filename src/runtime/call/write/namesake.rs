@@ -106,6 +106,10 @@ impl Write<'_> {
         its_names.any(|its| names.iter().any(|given| resemble(given, its)))
     }
 
+    pub(super) fn has_namesake(&self) -> bool {
+        self.namesake.as_ref().is_some_and(|it| it.seen == Seen::Taken)
+    }
+
     pub(super) fn has_unread_namesake(&self) -> bool {
         self.namesake.as_ref().is_some_and(|it| it.seen == Seen::Unread)
     }
