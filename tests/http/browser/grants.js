@@ -1,7 +1,7 @@
 // Two approvers decide on toolsets, on cards and on the Grants page.
 
 import assert from "node:assert/strict";
-import { PAYOUT, ann, ben, button, call, card, holdUntilAnswer, screenshots, shows } from "./stage.js";
+import { FREEZE, PAYOUT, ann, ben, button, call, card, holdUntilAnswer, screenshots, shows } from "./stage.js";
 
 const WISH = { name: "settings", reason: "核对风险阈值", callPreview: "get_settings {}" };
 
@@ -67,6 +67,14 @@ export async function a_double_click_is_one_action() {
   await clock.send("Animation.setPlaybackRate", { playbackRate: 1 });
   await button(ben, "收回").click();
   await shows(card(ben), "已收回");
+
+  // With no script, a slow second click must not find the next request in the place of the first.
+  for (const id of [10002, 10003]) await call("alice", "submit_risk_action", { ...FREEZE, id }, 202);
+  await ben.getByRole("link", { name: "待审批" }).click();
+  await shows(card(ben, 1), "10003");
+  await button(card(ben), "同意").click();
+  await shows(card(ben), "10002", "ben 已同意");
+  assert.equal(await ben.locator("article").count(), 1);
 }
 
 /**

@@ -85,7 +85,10 @@ pub async fn answer(
     };
     let (asked, too_late) = (Words::of(console.server.pipeline.api.language), console.words.too_late);
     let why = match console.stored(moved)? {
-        Some(Moved { is_made: true, .. }) => return Ok(Redirect::to("waiting")),
+        // Only a page without scripts follows this. It gets that one card, since the next would move under the pointer.
+        Some(Moved { is_made: true, .. }) => {
+            return Ok(Redirect::to(&format!("waiting?find={0}&shown={0}", url_encoded(id))));
+        }
         Some(Moved { objection: Some(objection), .. }) => objection.explain(asked).into(),
         Some(Moved { request, .. }) => format!("{too_late} {}", request.story_line(asked)),
         None => format!("{too_late} {}", console.words.pruned),
