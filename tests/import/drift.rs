@@ -138,3 +138,19 @@ fn operations_on_one_path_are_told_apart() {
     desk.import("api.yaml", &[]);
     assert_omits(desk.0.run(&["check", "spec.yaml", "--against", "api.yaml"]).succeeded(), &["not in the spec"]);
 }
+
+#[test]
+fn a_lost_operation_is_not_taken_for_one_with_a_placeholder() {
+    let user = "{ get: { responses: { 200: { content: { application/json: { schema: { $ref: '#/components/schemas/User' } } } } } } }";
+    let document = |more: &str| {
+        let types = "components: { schemas: { User: { properties: { name: { type: string } } } } }";
+        format!("openapi: 3.1.0\n{types}\npaths: {{ '/user/{{name}}': {user}, {more} }}")
+    };
+    let desk = Desk::new().with("api.yaml", document(&format!("/user/me: {user}, /user/logout: {{ get: {{}} }}")));
+    desk.import("api.yaml", &[]);
+    let output = desk.with("api.yaml", document("")).0.run(&["check", "spec.yaml", "--against", "api.yaml"]);
+    assert_eq!(output.code, Some(1));
+    let said =
+        ["has no operation GET /user/logout", "taken for a case of GET /user/{name}: GET /user/me", "support 1 part"];
+    assert_mentions(output.stdout, &said);
+}

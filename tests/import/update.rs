@@ -147,6 +147,17 @@ fn a_spec_that_cannot_be_read_is_left_alone() {
 }
 
 #[test]
+fn a_spec_in_json_and_a_damaged_base_are_named() {
+    let as_json = |text: String| format!("{:#}", serde_yaml::from_str::<serde_json::Value>(&text).unwrap());
+    assert_mentions(edited(&[], as_json).0.run("api.yaml", &["--update"]).failed(), &["block style"]);
+
+    let desk = edited(&[], |text| text).0;
+    let base = fs::read_to_string(desk.path("spec.yaml.base")).unwrap() + "<<<<<<< HEAD\n";
+    let error = desk.with("spec.yaml.base", base).run("api.yaml", &["--update"]).failed();
+    assert_mentions(error, &["spec.yaml.base is not as import wrote it"]);
+}
+
+#[test]
 fn a_placeholder_that_the_document_renames_keeps_its_name() {
     let (desk, before) =
         edited(&[], |text| text.replace("    http: PATCH", "    summary: Change {args.id}\n    http: PATCH"));

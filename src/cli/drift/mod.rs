@@ -39,10 +39,21 @@ pub fn find(source: &Source, document: &Imported) -> Result<Drift> {
     let line_of = |node: &Node| line_starts.partition_point(|start| *start <= node.key.start) + 1;
     let (routes, mut losses) = (Routes::of(&document.spec), Losses::new(&spec, &document.spec));
     let (mut faults, mut covered, mut unsent) = (Vec::new(), HashSet::new(), Vec::new());
+    let (own_routes, mut guesses) = (Routes::of(&spec), Vec::new());
     for (name, tool) in losses.in_order() {
         let line = line_of(root.get("tools").get(name));
         let mut fault = |cause| faults.push(Fault { line, subject: name.clone(), cause });
-        let Some(twin) = routes.find(tool, &spec) else {
+        // `/user/logout` fits `/user/{name}` too. It is another operation if the spec has that one with another reply.
+        let replies_alike = |twin: &&str| {
+            let general = own_routes.find_exactly(&document.spec.tools[*twin], &document.spec);
+            general.is_none_or(|general| spec.tools[general].returns == tool.returns)
+        };
+        let guess = || {
+            let twin = routes.find_with_placeholder(tool, &spec).filter(replies_alike)?;
+            guesses.push(format!("taken for a case of {}: {} ({name})", document.spec.tools[twin].http, tool.http));
+            Some(twin)
+        };
+        let Some(twin) = routes.find_exactly(tool, &spec).or_else(guess) else {
             fault(format!("the document has no operation {}", tool.http));
             continue;
         };
@@ -79,6 +90,7 @@ pub fn find(source: &Source, document: &Imported) -> Result<Drift> {
     Ok(Drift {
         faults,
         remarks: new
+            .chain(guesses)
             .chain(lost.iter().map(|loss| format!("not in the document, or of another type: {loss}")))
             .collect(),
     })

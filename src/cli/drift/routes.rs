@@ -44,14 +44,14 @@ impl<'a> Routes<'a> {
         spellings(tool, spec).find_map(|route| self.by_route.get(&route)?.iter().copied().min_by_key(distance))
     }
 
-    /// Also if `tool` has a fixed value in place of a placeholder.
-    pub fn find(&self, tool: &Tool, spec: &Spec) -> Option<&'a str> {
+    /// For a `tool` that has a fixed value in place of a placeholder.
+    pub fn find_with_placeholder(&self, tool: &Tool, spec: &Spec) -> Option<&'a str> {
         let fits = |own: &[String], its: &[String]| {
             own.len() == its.len() && own.iter().zip(its).all(|(own, its)| own == its || its == "{}")
         };
         let loosely =
             |own: Vec<String>| self.by_route.iter().filter(|(its, _)| fits(&own, its)).map(|(_, names)| names[0]).min();
-        self.find_exactly(tool, spec).or_else(|| spellings(tool, spec).find_map(loosely))
+        spellings(tool, spec).find_map(loosely)
     }
 }
 

@@ -31,8 +31,12 @@ pub fn read(spec: &Path) -> Result<Option<(String, Selection)>> {
         text => text.with_context(|| format!("cannot read {}", path(spec).display()))?,
     };
     let selection = text.lines().find_map(|line| serde_json::from_str(line.strip_prefix(SELECTION)?).ok());
-    let (tags, only) = selection.with_context(|| format!("{} is not as import wrote it", path(spec).display()))?;
+    let (tags, only) = selection.with_context(|| damaged(spec))?;
     Ok(Some((text, Selection { tags, only, is_lenient: false })))
+}
+
+pub fn damaged(spec: &Path) -> String {
+    format!("{} is not as import wrote it", path(spec).display())
 }
 
 /// Whenever this is interrupted, the file is either as it was or whole.

@@ -24,7 +24,6 @@ use crate::drift::{self, routes::Routes};
 /// Each round may show more that the spec cannot do without, or unfold more mappings.
 const MAX_ROUNDS: usize = 12;
 const CHANGES_SHOWN: usize = 30;
-const EARLIER: &str = "the earlier import";
 
 /// Gives the lines that tell what was done.
 pub fn run(path: &Path, given: &Selection, import: impl Fn(&Selection) -> Result<Imported>) -> Result<Vec<String>> {
@@ -36,11 +35,19 @@ pub fn run(path: &Path, given: &Selection, import: impl Fn(&Selection) -> Result
     let (whole, (own, old)) = side_by_side(
         // An operation that was picked earlier may be gone by now.
         || import(&Selection { is_lenient: selection != *given, ..selection.clone() }),
-        || (read(&source), old.map(|text| read(&Source::new(EARLIER, &text, None)).map(|(spec, _)| spec))),
+        || {
+            (
+                read(&source),
+                old.map(|text| {
+                    read(&Source::new(&base::path(path).to_string_lossy(), &text, None)).map(|(spec, _)| spec)
+                }),
+            )
+        },
     );
     let (own, root) = own.context("mend the spec first")?;
-    ensure!(Entry::root(&source.text, &root).child("tools").is_some(), "--update needs a spec in YAML's block style");
-    let (whole, old) = (whole?, old.transpose()?);
+    let is_block = Entry::root(&source.text, &root).child("tools").is_some() && !text::is_in_braces(&source.text);
+    ensure!(is_block, "--update needs a spec in YAML's block style, not JSON or one in braces");
+    let (whole, old) = (whole?, old.transpose().with_context(|| base::damaged(path))?);
 
     let (new, old) = side_by_side(
         || fitted(whole.spec.clone(), whole.notes.clone(), old.as_ref(), &own),
@@ -67,7 +74,7 @@ fn side_by_side<A, B: Send>(this: impl FnOnce() -> A, that: impl FnOnce() -> B +
 
 fn tree_with_own_names(earlier: Spec, own: &Spec) -> Result<Node> {
     let rendered = render::render(&renamed(earlier, own)?, &Notes::default())?;
-    Ok(read(&Source::new(EARLIER, &rendered.text, None))?.1)
+    Ok(read(&Source::new("the earlier import", &rendered.text, None))?.1)
 }
 
 fn read(source: &Source) -> Result<(Spec, Node)> {

@@ -162,3 +162,9 @@ pub fn apply(text: &str, mut edits: Vec<Edit>) -> String {
     }
     out + &text[copied..]
 }
+
+/// Whether a whole file is one mapping in braces, as JSON is.
+pub fn is_in_braces(text: &str) -> bool {
+    let mut lines = text.lines().map(|line| line.trim_start_matches("---").trim_start());
+    lines.find(|line| !line.is_empty() && !line.starts_with(['#', '%'])).is_some_and(|line| line.starts_with('{'))
+}
