@@ -104,23 +104,27 @@ def shared_store() -> Iterator[Row]:
                     yield f"The same store, a backend that takes 200 ms, {replicas} × 128 callers", rate
 
 
-def small_beside_large() -> Row:
-    with nginx(applications(80_000)) as backend, served(settings(backend)) as client, ThreadPoolExecutor() as pool:
-        large, small = rest(client, "list_applications", {}), rest(client, "get_product", {"id": 1})
-        assert b'"ok"' in client.one(small)
-        cutting, spans = pool.submit(statuses, client, [large] * 50, 1), []
+def small_beside_large() -> Iterator[Row]:
+    """A second server, which cuts nothing, shows how much of the wait is the machine's."""
+    with ExitStack() as stack:
+        env = settings(stack.enter_context(nginx(applications(80_000))))
+        busy, idle = stack.enter_context(served(env)), stack.enter_context(served(env))
+        spans: dict[Client, list[float]] = {busy: [], idle: []}
+        reads = {client: rest(client, "get_product", {"id": 1}) for client in spans}
+        assert all(b'"ok"' in client.one(read) for client, read in reads.items())
+        pool = stack.enter_context(ThreadPoolExecutor())
+        cutting = pool.submit(statuses, busy, [rest(busy, "list_applications", {})] * 100, 1)
         while not cutting.done():
-            start = time.perf_counter()
-            assert b'"ok"' in client.one(small)
-            spans.append((time.perf_counter() - start) * 1000)
-            # A caller who asked without a pause would have few of its calls meet a stall.
-            time.sleep(0.005)
-        assert cutting.result() == {"ok": 50}
-    spans.sort()
-    return (
-        "A read, while another caller cuts 20 MB replies",
-        f"p99 {ms(spans[len(spans) * 99 // 100])}, worst {ms(spans[-1])}",
-    )
+            for client, read in reads.items():
+                start = time.perf_counter()
+                assert b'"ok"' in client.one(read)
+                spans[client].append((time.perf_counter() - start) * 1000)
+                # A caller who asked without a pause would have few of its calls meet a stall.
+                time.sleep(0.005)
+        assert cutting.result() == {"ok": 100}
+    labels = ("A read, while another caller cuts 20 MB replies", "A read from an idle server meanwhile")
+    for label, times in zip(labels, map(sorted, spans.values()), strict=True):
+        yield label, f"p99 {ms(times[len(times) * 99 // 100])}, worst {ms(times[-1])}"
 
 
 def many_large() -> Row:
@@ -135,7 +139,7 @@ def many_large() -> Row:
 
 def main() -> None:
     fresh_store()
-    table(["What", "Result"], [small_beside_large(), many_large(), *shared_store()])
+    table(["What", "Result"], [*small_beside_large(), many_large(), *shared_store()])
 
 
 if __name__ == "__main__":
