@@ -95,6 +95,8 @@ export async function a_card_says_why_it_came_back() {
 
   const supplement = { id: PAYOUT.id, action: "待补件", supplementText: "收入证明" };
   await call("bob", "submit_approval", supplement, 202);
+  // A request that is over before a page's next refresh never appears on it.
+  await shows(card(ann, 2), "收入证明");
   await button(card(ben, 2), "同意").click();
   await shows(card(ben, 2), "ben 已同意");
   await call("bob", "submit_approval", supplement, 200);
